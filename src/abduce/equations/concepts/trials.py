@@ -36,7 +36,7 @@ from abduce.equations.expression.tree import (
 )
 from abduce.equations.search.lenses import Link
 from abduce.equations.search.problem import Indices
-from abduce.equations.search.readouts import least_squares, weighted_sum
+from abduce.equations.search.readouts import least_squares, signed_power, weighted_sum
 
 _SCREENED = 600
 _FITTED = 12
@@ -215,7 +215,11 @@ class Trial:
             inner = weighted_sum(coefficients, [exact(1), *self.setting.parts, last])
             return Outcome(link.wrap(inner, self._sign), last, left)
         powers = zip([*self.setting.parts, last], coefficients[1:], strict=True)
-        factors = [_raised(base, evaluate(base, X), power) for base, power in powers if abs(power) > 1e-4]
+        factors = [
+            signed_power(base, evaluate(base, X), power, 0.01 * abs(power))
+            for base, power in powers
+            if abs(power) > 1e-4
+        ]
         scale = float(np.median(self.fillings.y / evaluate(product(factors), X)))
         if not np.isfinite(scale) or abs(coefficients[-1]) <= 1e-4:
             return None
@@ -228,9 +232,3 @@ def _projector(fixed: Floats) -> Floats:
     _, strengths, directions = np.linalg.svd(fixed, full_matrices=False)
     directions = directions[strengths > 1e-10]
     return np.eye(fixed.shape[1]) - directions.T @ directions
-
-
-def _raised(base: Expr, values: Floats, power: float) -> Expr:
-    if values.min() < 0 < values.max() or abs(power - round(power)) < 0.01 * abs(power):
-        return call(ops.POW, base, exact(round(power)))
-    return call(ops.POW, base if values.max() > 0 else call(ops.MUL, exact(-1), base), constant(power))

@@ -93,6 +93,11 @@ def is_sum(expr: Expr) -> bool:
     return expr.op is ops.ADD or expr.op is ops.SUB
 
 
+def summands(expr: Expr) -> list[Expr]:
+    """The terms of a sum as they are written, without their signs."""
+    return [term for arg in expr.args for term in summands(arg)] if is_sum(expr) else [expr]
+
+
 @lru_cache(1024, typed=True)
 def number(value: float) -> Expr:
     form = closed_form(value) if isinstance(value, Exact) else None

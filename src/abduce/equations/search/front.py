@@ -30,6 +30,11 @@ class Front:
         """The formula with the shortest description of the data."""
         return min(self, key=self.length)
 
+    @property
+    def closest(self) -> Fit:
+        """The pick if every row counted as evidence. It may be a long approximation, which shows more of the law."""
+        return min(self, key=Fit.length)
+
     def add(self, fit: Fit) -> bool:
         """Whether it is the best of its complexity."""
         holder = self._fits.get(fit.complexity)

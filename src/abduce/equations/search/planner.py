@@ -9,7 +9,6 @@ from abduce.equations.expression.tree import columns_of, size, walk
 from abduce.equations.search.arena import Arena, Motif
 from abduce.equations.search.founders import founders
 from abduce.equations.search.islands import Island, Proposal, Taste
-from abduce.equations.search.judge import Fit
 from abduce.equations.search.lenses import IDENTITY, LOGARITHM, RECIPROCAL, SQUARED, Lens
 from abduce.equations.search.prior import NATS_PER_NODE
 from abduce.equations.search.standings import Standings
@@ -121,7 +120,7 @@ class Planner:
     def _refiner(self) -> Island:
         """Improves the front by the judge's own measure, for data that no short law explains."""
         front, judge, known = self.standings.front, self.judge, self._known()
-        used = columns_of(min(front, key=Fit.length).expr)
+        used = columns_of(front.closest.expr)
         if self._refinery is None or not used <= {leaf.column for leaf in self._refinery.view.leaves}:
             self._refinery = Arena(self.surveyor.views.columns(guesses=False), judge.meter, NOISY_ROWS, judge.codec)
         evidence = min(self._refinery.rows, judge.rows * judge.independence)

@@ -8,6 +8,7 @@ import math
 
 from abduce.equations.expression import operators as ops
 from abduce.equations.expression.numbers import closed_form
+from abduce.equations.expression.terms import summands
 from abduce.equations.expression.tree import Expr, columns_of, free_constants, walk
 
 NATS_PER_NODE = 2.3
@@ -37,7 +38,7 @@ def form_nats(expr: Expr, columns: int) -> float:
     if used + repeats <= 1:
         return nats - _head_start(expr)
     # A sum of such forms, one for each column, has a head start too.
-    terms = _terms(expr)
+    terms = summands(expr)
     is_additive = not repeats and all(len(columns_of(term)) <= 1 for term in terms)
     return nats - (min(_POWER_LAW, *map(_head_start, terms)) if is_additive else 0.0)
 
@@ -46,9 +47,9 @@ def _missing_coefficients(expr: Expr) -> int:
     """New units scale each outermost term, and each transcendental function's argument but a logarithm's."""
     functions = [node for node in walk(expr) if _is_transcendental(node) and node.op is not ops.LOG]
     arguments = [node.args[-1] for node in functions if not node.args[0].is_free]
-    inner = [term for argument in arguments for term in _terms(argument) if columns_of(term)]
+    inner = [term for argument in arguments for term in summands(argument) if columns_of(term)]
     # An exact offset counts twice, which undoes the idiom's discount.
-    return sum((1 + term.exact) * (not _has_coefficient(term)) for term in [*_terms(expr), *inner])
+    return sum((1 + term.exact) * (not _has_coefficient(term)) for term in [*summands(expr), *inner])
 
 
 def _shape_nats(node: Expr, *, is_nested: bool) -> float:
@@ -64,7 +65,7 @@ def _shape_nats(node: Expr, *, is_nested: bool) -> float:
     elif node.op in (*_SUMS, *_PRODUCTS) and args[0].op is args[1].op is ops.SQUARE:
         # The square of a ratio, or a norm: one idea, written twice.
         nats -= 0.8 * NATS_PER_NODE
-    elif node.op is ops.SQRT and args[0].op in _SUMS and any(map(_is_square, _terms(args[0]))):
+    elif node.op is ops.SQRT and args[0].op in _SUMS and any(map(_is_square, summands(args[0]))):
         nats -= NATS_PER_NODE
     elif node.op is ops.POW and columns_of(args[1]):
         nats += _NESTING if columns_of(args[0]) else NATS_PER_NODE * (ops.EXP.price - ops.POW.price)
@@ -89,10 +90,6 @@ def _head_start(expr: Expr) -> float:
     if is_power and expr.op not in _SUMS:
         return _POWER_LAW
     return _TEXTBOOK_CURVE if is_power or bend.op in (ops.POW, ops.EXP, ops.LOG) else 0.0
-
-
-def _terms(expr: Expr) -> list[Expr]:
-    return [term for arg in expr.args for term in _terms(arg)] if expr.op in _SUMS else [expr]
 
 
 def _has_coefficient(term: Expr) -> bool:

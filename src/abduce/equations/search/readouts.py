@@ -114,9 +114,9 @@ def weighted_sum(coefficients: Floats, terms: list[Expr]) -> Expr:
     return total([call(ops.MUL, constant(c), term) for c, term in zip(coefficients, terms, strict=True) if c])
 
 
-def _power(base: Expr, values: Floats, exponent: float) -> Expr:
+def signed_power(base: Expr, values: Floats, exponent: float, tolerance: float = _NOTHING) -> Expr:
     """|base|**exponent, keeping the sign of a base that changes sign, since the target's may follow it."""
-    if values.min() < 0 < values.max() or abs(exponent - round(exponent)) < _NOTHING:
+    if values.min() < 0 < values.max() or abs(exponent - round(exponent)) < tolerance:
         return call(ops.POW, base, exact(round(exponent)))
     return call(ops.POW, call(ops.MUL, exact(math.copysign(1.0, values[0])), base), constant(exponent))
 
@@ -147,7 +147,7 @@ def products(arena: Arena, lens: Lens, noise: Noise | None, *, alone: bool = Fal
 def weighted_product(arena: Arena, coefficients: Floats, parts: list[tuple[int, Expr]], target: Floats) -> Expr | None:
     """Powers of the LOGARITHM parts times exponentials of the PLAIN ones, scaled to the target where it is a number."""
     factors = [
-        _power(base, evaluate(base, arena.X), c)
+        signed_power(base, evaluate(base, arena.X), c)
         if table == LOGARITHM
         else call(ops.EXP, call(ops.MUL, constant(c), base))
         for (table, base), c in zip(parts, coefficients, strict=True)

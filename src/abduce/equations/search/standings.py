@@ -80,7 +80,7 @@ class Standings:
         """Look at the residuals again, if the formula that fits best has changed."""
         if not self.front:
             return
-        best = min(self.front, key=Fit.length)
+        best = self.front.closest
         if best is not self._reviewed:
             self._reviewed, problem = best, self.judge.problem
             residuals = self.judge.meter.residuals(evaluate(best.expr, problem.X), best.noise.scale)

@@ -37,7 +37,8 @@ class Surveyor:
         self.waves: deque[Expr] = deque(maxlen=4)
         self.work = 0.0
         self._listened_to: Fit | None = None
-        self._due, self._is_first_survey = _FIRST_SURVEY, True
+        self._due = _FIRST_SURVEY
+        self._has_all_digits = has_all_digits(self.judge.problem.y)
 
     def scout(self) -> Iterator[Expr]:
         """Open the first arenas, and yield their read-outs from the cheapest on."""
@@ -50,11 +51,10 @@ class Surveyor:
         """Now and then, open an arena that suits what has been learnt, and yield its read-outs."""
         if work < self._due or not self.standings.front:
             return
-        self._due = 1.1 * work + _PAUSE
+        is_first, self._due = self._due == _FIRST_SURVEY, 1.1 * work + _PAUSE
         yield from self._with_waves()
-        if self._is_first_survey and self._may_be_exact:
+        if is_first and self._may_be_exact:
             yield from self._exact_readouts(self.home)
-        self._is_first_survey = False
         view, rows = self.views.another(), min(self._rows(), self.judge.rows)
         known = [arena for arena in (self.home, *self.recent) if (arena.view, arena.rows) == (view, rows)]
         if known:
@@ -69,10 +69,10 @@ class Surveyor:
     def _may_be_exact(self) -> bool:
         problem = self.judge.problem
         is_open = problem.grammar.template is None and not self.standings.is_noisy and not self.standings.is_exact
-        return is_open and self.judge.rows >= CLEAN_ROWS and has_all_digits(problem.y)
+        return is_open and self.judge.rows >= CLEAN_ROWS and self._has_all_digits
 
     def _exact_readouts(self, arena: Arena) -> Iterator[Expr]:
-        best = min(self.standings.front, key=Fit.length)
+        best = self.standings.front.closest
         parts = [part for part in dict.fromkeys(walk(best.expr)) if part.args and not free_constants(part)]
         self.work += _PAIR_WORK * len(arena.pool)
         yield from exact_readouts(arena, list(filter(None, map(arena.view.lower, parts))), self.rng)

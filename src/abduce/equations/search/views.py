@@ -7,7 +7,6 @@ from abduce.equations.expression.tree import columns_of, evaluate, variable
 from abduce.equations.expression.units import Units
 from abduce.equations.kernels.layout import MAX_LEAVES
 from abduce.equations.search.arena import View
-from abduce.equations.search.judge import Fit
 from abduce.equations.search.screening import FEW_COLUMNS, screen, signals
 from abduce.equations.search.separation import separated_view
 from abduce.equations.search.standings import Standings
@@ -35,7 +34,7 @@ class Views:
         if self.problem.grammar.template is not None:
             return self.first()[0]
         rng, units, view = self.rng, self.problem.units, None
-        best = min(self.standings.front, key=Fit.length)
+        best = self.standings.front.closest
         if rng.random() < 0.7:
             view = self._usable(lowered_view(best.expr, self.problem.X[:128], 0.06 * 4 ** rng.uniform(-1, 1)))
         if rng.random() < (0.5 if view else 0.8) and self.standings.unexplained < _CLOSE:
