@@ -5,7 +5,7 @@ import math
 from abduce.equations.expression import operators as ops
 from abduce.equations.expression.algebra import Algebra
 from abduce.equations.expression.numbers import closed_form
-from abduce.equations.expression.terms import is_sum
+from abduce.equations.expression.terms import is_sum, summands
 from abduce.equations.expression.tree import Expr, Floats, call, constant, exact, free_constants, transform
 
 _TELLING_DIGITS = 3
@@ -75,7 +75,7 @@ def in_one_style(expr: Expr, frees_exponents: bool) -> Expr:
                 return node
             return constant(node.value) if is_beside_decimal or form.denominator > 8 else node
         if is_sum(node):
-            is_beside_decimal |= any(leading(term).is_free for term in _terms(node))
+            is_beside_decimal |= any(leading(term).is_free for term in summands(node))
             return node.with_args([visit(arg, is_beside_decimal) for arg in node.args])
         if node.op is ops.POW and (exponent := node.args[1]).exact:
             is_fifth = abs(5 * exponent.value - round(5 * exponent.value)) < 1e-9
@@ -85,7 +85,3 @@ def in_one_style(expr: Expr, frees_exponents: bool) -> Expr:
         return node.with_args([visit(arg, leads and not i and not is_sum(arg)) for i, arg in enumerate(node.args)])
 
     return visit(expr)
-
-
-def _terms(expr: Expr) -> list[Expr]:
-    return [term for arg in expr.args for term in _terms(arg)] if is_sum(expr) else [expr]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from abduce.equations.expression import operators as ops
+from abduce.equations.expression.terms import is_sum, summands
 from abduce.equations.expression.tree import Expr, Floats, call, constant, exact, free_constants, transform, walk
 
 
@@ -63,16 +64,12 @@ def loosened(expr: Expr) -> Expr:
     if any(node.op is ops.REGION for node in walk(expr)):
         return transform(expr, lambda node: node.with_args([loosened(node.args[0])]) if node.op is ops.REGION else node)
     loose = _loose_sum(expr)
-    has_offset = any(term.op is ops.CONSTANT for term in _terms(loose))
+    has_offset = any(term.op is ops.CONSTANT for term in summands(loose))
     return loose if has_offset else call(ops.ADD, loose, constant(0.0, _ADDED))
 
 
-def _terms(expr: Expr) -> list[Expr]:
-    return [term for arg in expr.args for term in _terms(arg)] if expr.op in (ops.ADD, ops.SUB) else [expr]
-
-
 def _loose_sum(expr: Expr) -> Expr:
-    if expr.op in (ops.ADD, ops.SUB):
+    if is_sum(expr):
         return expr.with_args([_loose_sum(arg) for arg in expr.args])
     loose = _loose_product(expr, frees=not _has_coefficient(expr))
     return loose if _has_coefficient(loose) else call(ops.MUL, constant(1.0, _ADDED), loose)
@@ -89,7 +86,7 @@ def _loose_product(expr: Expr, *, frees: bool) -> Expr:
         first = _loose_product(expr.args[0], frees=frees)
         frees = frees and not _has_coefficient(first)
         return expr.with_args([first, _loose_product(expr.args[1], frees=frees)])
-    if expr.op in (ops.ADD, ops.SUB):
+    if is_sum(expr):
         # The term's own coefficient scales this sum, so one of its terms stays as it is.
         last = max(expr.args, key=lambda arg: arg.op is not ops.CONSTANT)
         return expr.with_args(
