@@ -96,13 +96,8 @@ def define(text: str) -> ops.Operator:
 
 
 def _number(m: Any, like: Any, node: Expr) -> Any:
-    if m is NUMPY:
-        return np.float64(node.value)
-    if hasattr(like, "like"):
-        return like.like(node.value)
-    from abduce.equations.expression.symbolic import to_sympy
-
-    return to_sympy(node, ())
+    """In NumPy or in the kernels' vectors. Other namespaces get the operator `inlined`."""
+    return np.float64(node.value) if m is NUMPY else like.like(node.value)
 
 
 def symmetries(function: Callable[[Any], Any]) -> dict[str, Any]:

@@ -1,26 +1,26 @@
-"""Formulas as SymPy expressions."""
+"""Formulas as SymPy expressions.
 
-from collections.abc import Sequence
-from functools import partial
+SymPy asks of whatever it builds whether the parts are real or positive, and may expand them for minutes to find out. So
+it does the arithmetic with a stand-in for all that is in brackets, and the stand-ins are then filled in unevaluated.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cmp_to_key
 from typing import Any
 
 import sympy
 
+from abduce.equations.expression import operators as ops
+from abduce.equations.expression.custom import inlined
 from abduce.equations.expression.numbers import closed_form
-from abduce.equations.expression.operators import COND, DIV, GREATER, HOLE, MUL, POW, SUB, VARIABLE
-from abduce.equations.expression.tree import Expr, size
-
-_LARGEST_SHOWN = 8
+from abduce.equations.expression.terms import is_sum
+from abduce.equations.expression.tree import Expr, walk, without_regions
 
 
 class _SymPy:
     """NumPy's names for SymPy's functions."""
 
-    pow = sympy.Pow
-    # To SymPy a symbol may be complex. It would write abs(exp(x)) as exp(re(x)).
-    abs, sign, minimum, maximum = (
-        staticmethod(partial(function, evaluate=False)) for function in (sympy.Abs, sympy.sign, sympy.Min, sympy.Max)
-    )
+    pow, abs, minimum, maximum = sympy.Pow, sympy.Abs, sympy.Min, sympy.Max
 
     @staticmethod
     def where(condition: Any, chosen: Any, otherwise: Any) -> Any:
@@ -40,11 +40,12 @@ class _SymPy:
 
 def to_sympy(expr: Expr, names: Sequence[str], *, symbols: bool = False) -> sympy.Expr:
     """Columns become plain symbols, whatever SymPy means by their names. `symbols` does the same to named constants."""
+    stand_ins: dict[sympy.Expr, sympy.Dummy] = {}
 
     def leaf(node: Expr) -> sympy.Expr:
-        if node.op is VARIABLE:
+        if node.op is ops.VARIABLE:
             return sympy.Symbol(names[node.column])
-        if node.op is HOLE or (node.name and symbols):
+        if node.op is ops.HOLE or (node.name and symbols):
             return sympy.Symbol(node.name)
         form = closed_form(node.value) if node.exact else None
         if form is None:
@@ -52,40 +53,38 @@ def to_sympy(expr: Expr, names: Sequence[str], *, symbols: bool = False) -> symp
         value = sympy.Rational(form.numerator, form.denominator) * sympy.pi**form.pi_power
         return (-1 if node.value < 0 else 1) * (sympy.sqrt(value) if form.root else value)
 
-    hidden: dict[sympy.Dummy, sympy.Expr] = {}
-
-    def converted(node: Expr) -> sympy.Expr:
-        is_power = node.op is POW and not (node.args[1].exact and node.args[1].value.is_integer())
-        if not is_power or size(node) <= _LARGEST_SHOWN:
-            return built(node)
-        # In and around a long power, SymPy asks whether it is real by expanding it, which can take minutes.
-        value = sympy.Pow(*map(converted, node.args), evaluate=False)
-        hidden[stand_in := sympy.Dummy()] = value
-        return stand_in
+    def bracketed(value: sympy.Expr) -> sympy.Expr:
+        number, rest = value.as_coeff_Mul()
+        return value if rest.is_Atom else number * stand_ins.setdefault(rest, sympy.Dummy())
 
     def built(node: Expr) -> sympy.Expr:
-        args = [converted(arg) for arg in node.args]
-        if node.op in (MUL, DIV):
-            return _product(args[0], args[1] if node.op is MUL else 1 / args[1])
-        if node.op is SUB and not args[1].is_Add:
-            return args[0] + _product(sympy.S.NegativeOne, args[1])
-        if node.op in (COND, GREATER):
-            test = args[0] if node.op is COND else args[0] - args[1]
-            if test.has(sympy.Piecewise):
-                # SymPy would compare each branch of the inner condition, and raise on one that is not a real number.
-                return sympy.Heaviside(test, 0, evaluate=False) * (args[1] if node.op is COND else 1)
-        return sympy.sympify(node.op.value(_SymPy(), *args)) if args else leaf(node)
+        if not node.args:
+            return leaf(node)
+        args = [built(arg) for arg in node.args]
+        if not is_sum(node):
+            args = [arg if _is_product(node) and not arg.is_Add else bracketed(arg) for arg in args]
+        compared = node.args[: {ops.COND: 1, ops.GREATER: 2}.get(node.op, 0)]
+        if any(part.op in (ops.COND, ops.GREATER) for arg in compared for part in walk(arg)):
+            # A Piecewise compares each branch of one within its condition, and raises on a branch that is not real.
+            test, chosen = args if node.op is ops.COND else (args[0] - args[1], 1)
+            return sympy.Heaviside(test, 0) * chosen
+        return sympy.sympify(node.op.value(_SymPy(), *args))
 
-    result = converted(expr)
-    for stand_in, value in reversed(hidden.items()):
-        with sympy.evaluate(False):
-            result = result.xreplace({stand_in: value})
-    return result
+    outline = built(without_regions(inlined(expr)))
+    with sympy.evaluate(False):
+        return _filled(outline, {stand_in: value for value, stand_in in stand_ins.items()})
 
 
-def _product(a: sympy.Expr, b: sympy.Expr) -> sympy.Expr:
-    """Keeps (x + y)/2 as it is. SymPy's own switch for that sends sin, cos and others into endless recursion."""
-    (first, rest_of_a), (second, rest_of_b) = a.as_coeff_Mul(), b.as_coeff_Mul()
-    number, rest = first * second, rest_of_a * rest_of_b
-    is_kept = rest.is_Add and number.is_finite and not number.is_zero and abs(number) is not sympy.S.One
-    return sympy.Mul(number, rest, evaluate=False) if is_kept else number * rest
+def _is_product(node: Expr) -> bool:
+    is_whole_power = node.op is ops.POW and node.args[1].exact and node.args[1].value.is_integer()
+    return is_whole_power or node.op in (ops.MUL, ops.DIV, ops.SQUARE, ops.CUBE)
+
+
+def _filled(outline: sympy.Expr, values: Mapping[sympy.Dummy, sympy.Expr]) -> sympy.Expr:
+    if outline in values:
+        return _filled(values[outline], values)
+    args = [_filled(arg, values) for arg in outline.args]
+    if outline.is_Add or outline.is_Mul:
+        # Flat and in SymPy's own order, so that it equals the same formula typed in.
+        args = sorted((part for arg in args for part in outline.make_args(arg)), key=cmp_to_key(sympy.Basic.compare))
+    return outline.func(*args) if args else outline
