@@ -271,3 +271,25 @@ def test_a_guess_that_breaks_the_limits_is_reported():
 def test_bad_shapes_name_their_cause(params, cause):
     with pytest.raises(InputError, match=cause):
         fit(X, X.t, **params)
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("v*sqrt(t^2)", "v*abs(t)"),
+        ("((t - v)^2)^0.35", "abs(t - v)**0.7"),
+        ("sqrt(t^2/v^2)", "abs(t/v)"),
+        ("sqrt(t^2 + v^2)", "sqrt(t**2 + v**2)"),
+    ],
+)
+def test_the_root_of_a_square_is_an_absolute_value_where_that_is_allowed(text, written):
+    expr = parse(text, ["t", "v"])
+    assert to_text(build_grammar().conform(expr), ["t", "v"]) == written
+    assert "abs" not in to_text(build_grammar(unary_operators=["sqrt"]).conform(expr))
+
+
+@pytest.mark.parametrize("template", ["k*t + f(v)", "k*t - f(v)", "f(v) + k*t"])
+def test_a_part_of_a_template_that_does_nothing_is_not_shown(template):
+    model = fit(X, 1.38 * X.t, template=template)
+    assert (formula(model), model.latex()) == ("1.38*t", r"1.38 \, t")
+    assert "return 1.38*t;" in model.export("c")

@@ -11,7 +11,17 @@ import sympy
 from abduce.equations.expression import operators as ops
 from abduce.equations.expression.custom import Custom, inlined
 from abduce.equations.expression.printing import decimal
-from abduce.equations.expression.tree import Expr, call, columns_of, evaluate, exact, fold, transform, walk
+from abduce.equations.expression.tree import (
+    Expr,
+    call,
+    columns_of,
+    evaluate,
+    exact,
+    fold,
+    transform,
+    walk,
+    without_regions,
+)
 from abduce.errors import InputError
 
 
@@ -32,7 +42,7 @@ class _Calls:
 
 def written_out(expr: Expr) -> Expr:
     """The formula in built-in operators alone."""
-    expr = inlined(expr)
+    expr = without_regions(inlined(expr))
     for node in walk(expr):
         if isinstance(node.op, Custom):
             raise InputError(

@@ -9,6 +9,7 @@ from typing import Any
 
 from abduce.equations.expression.custom import Custom, define
 from abduce.equations.expression.operators import (
+    ABS,
     ADD,
     BY_NAME,
     CONSTANT,
@@ -110,7 +111,7 @@ class Grammar:
     def _stays(self, expr: Expr) -> bool:
         if expr.op not in self._as_written or (expr.op is POW and expr.args[1] in _NAMED_POWERS):
             return False
-        return all(map(self._stays, expr.args))
+        return _with_abs(expr) is None and all(map(self._stays, expr.args))
 
     def _respell(self, expr: Expr) -> Expr | None:
         if self._stays(expr):
@@ -118,6 +119,8 @@ class Grammar:
         args = [arg for arg in map(self._respell, expr.args) if arg is not None]
         spellings = _spellings(expr.with_args(args)) if len(args) == len(expr.args) else []
         options = [option for option in spellings if self._is_legal(option, args)]
+        if (plainer := _with_abs(expr)) and (written := self._respell(plainer)):
+            options.insert(0, written)
         if self._defined and expr.args:
             options += [option for option in self._by_definition(expr, args) if self._is_legal(option, args)]
         return min(options, key=self.complexity) if len(options) > 1 else next(iter(options), None)
@@ -187,6 +190,26 @@ def _negated(expr: Expr) -> Expr:
     if expr.op in (MUL, DIV) and expr.args[0].is_number:
         return expr.with_args([_negated(expr.args[0]), expr.args[1]])
     return call(MUL, exact(-1), expr)
+
+
+def _with_abs(expr: Expr) -> Expr | None:
+    """abs(a) for sqrt(a**2), and abs(a/b)**0.7 for (a**2/b**2)**0.35."""
+    if expr.op is SQRT:
+        return (root := _root(expr.args[0])) and call(ABS, root)
+    if expr.op is POW and (power := expr.args[1]).is_number and (root := _root(expr.args[0])):
+        return call(POW, call(ABS, root), power._replace(value=2 * power.value)) if power.value % 1 else None
+    return None
+
+
+def _root(expr: Expr) -> Expr | None:
+    """What the formula is plainly the square of."""
+    if expr.op is SQUARE or (expr.op is POW and expr.args[1] == exact(2)):
+        return expr.args[0]
+    if expr.op is POW and expr.args[1].exact and expr.args[1].value % 2 == 0:
+        return call(POW, expr.args[0], exact(expr.args[1].value / 2))
+    if expr.op in (MUL, DIV) and (first := _root(expr.args[0])) and (second := _root(expr.args[1])):
+        return call(expr.op, first, second)
+    return None
 
 
 def _spellings(expr: Expr) -> list[Expr]:

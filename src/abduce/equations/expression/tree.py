@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from abduce.equations.expression.operators import ADD, CONSTANT, HOLE, MUL, REGION, VARIABLE, Operator
+from abduce.equations.expression.operators import ADD, CONSTANT, DIV, HOLE, MUL, REGION, SUB, VARIABLE, Operator
 
 Floats = NDArray[np.float64]
 
@@ -94,7 +94,19 @@ def substitute(expr: Expr, leaves: Sequence[Expr]) -> Expr:
 
 
 def without_regions(expr: Expr) -> Expr:
-    return transform(expr, lambda node: node.args[0] if node.op is REGION else node)
+    """A filled template as a plain formula. A part that only adds 0, or multiplies by 1, is left out."""
+
+    def is_idle(part: Expr, op: Operator) -> bool:
+        return part.op is REGION and part.args[0] == exact(op in (MUL, DIV))
+
+    def without_idle_part(node: Expr) -> Expr:
+        if node.op in (ADD, SUB, MUL, DIV) and is_idle(node.args[1], node.op):
+            return node.args[0]
+        if node.op in (ADD, SUB, MUL) and is_idle(node.args[0], node.op):
+            return call(MUL, exact(-1), node.args[1]) if node.op is SUB else node.args[1]
+        return node
+
+    return transform(transform(expr, without_idle_part), lambda node: node.args[0] if node.op is REGION else node)
 
 
 def free_constants(expr: Expr) -> list[Expr]:
