@@ -20,6 +20,7 @@ from abduce.equations.expression.tree import (
     with_constants,
 )
 from abduce.equations.search.judge import Fit, Judge, Solution
+from abduce.equations.search.redundancy import without_redundancy
 
 _LIKELY, _CERTAIN = 0.9, 0.99
 """The posterior probability that a closed form needs if no decimal is left in the end, and otherwise."""
@@ -193,6 +194,7 @@ def _spread(solution: Solution, judge: Judge) -> Floats:
 
 def rounded(fit: Fit, judge: Judge) -> Fit:
     """Give each constant only the digits that matter, so that the printed formula is the predictor."""
+    fit = without_redundancy(fit, judge) if judge.problem.grammar.region_columns else fit
     if not fit.digits:
         return fit
     units, is_free_form = judge.problem.units, judge.problem.grammar.template is None
