@@ -15,10 +15,11 @@ def report(
     ] = None,
 ) -> None:
     """Write a run as one page that works offline."""
-    from abduce.equations.report import REPORT_FILE, write_page
+    from abduce.equations.report import REPORT_FILE, page
     from abduce.equations.storage import load_run
+    from abduce.runs import write_page
 
     stored = load_run(run)
     path = output or (run / REPORT_FILE if run.is_dir() else run.with_suffix(".html"))
-    write_page(stored, path)
+    write_page(path, page(stored))
     print(f"Wrote {path}" + ", which holds a sample of the rows" * (stored.results[0].sample is not None) + ".")

@@ -42,12 +42,13 @@ def learn(
     import numpy as np
 
     from abduce.llm import open_model
+    from abduce.runs import check_destination, check_page_destination, write_page
     from abduce.vision import learning, models
     from abduce.vision.critic import Critic
     from abduce.vision.folders import read_folder
-    from abduce.vision.library import check_destination
+    from abduce.vision.library import KIND, VERSION
     from abduce.vision.proposers import read_descriptors
-    from abduce.vision.report import check_report_destination, learning_report, write_report
+    from abduce.vision.report import learning_report
     from abduce.vision.scoring import Scorer
     from abduce.vision.wording import describe_library, describe_verdicts
 
@@ -55,11 +56,11 @@ def learn(
     own = read_descriptors(descriptors) if descriptors else ()
     settings = learning.Settings(learning.ROUNDS if rounds is None else rounds, own, subject, prompts=prompts)
     settings.check(found.labels)
-    check_destination(out)
+    check_destination(out, KIND, VERSION)
     report = report or out.with_name(out.name.removesuffix(".json") + ".html")
     if report.resolve() == out.resolve():
         raise InputError(f"the library and the report cannot both be {out}")
-    check_report_destination(report)
+    check_page_destination(report)
     judge = Critic(critic or models.CRITIC, show_progress=True)
     limits = {"max_calls": llm_max_calls, "max_tokens": llm_max_tokens}
     with open_model(llm, llm_url, record=record, replay=replay, **limits) or nullcontext() as model:
@@ -71,7 +72,7 @@ def learn(
     library = outcome.library
     library.save(out)
     photos = [found.photos[place] for place in embedded.places]
-    write_report(report, learning_report(outcome, Scorer(library, judge), photos, embedded.vectors))
+    write_page(report, learning_report(outcome, Scorer(library, judge), photos, embedded.vectors))
     _tell([model.summary()] if model else [])
     _tell(describe_verdicts(outcome.history))
     if as_json:
@@ -127,17 +128,18 @@ def ask(
 ) -> None:
     """Answer a question about a photo, step by step."""
     from abduce.llm import open_model
+    from abduce.runs import check_page_destination, write_page
     from abduce.vision import models
     from abduce.vision.programs import asking
     from abduce.vision.programs.perception import THRESHOLD, Perception
     from abduce.vision.proposers import read_text
-    from abduce.vision.report import answer_report, check_report_destination, write_report
+    from abduce.vision.report import answer_report
     from abduce.vision.scoring import Scorer
 
     if program and (llm or replay):
         raise InputError("give either --program or a language model to write one, not both")
     if report:
-        check_report_destination(report)
+        check_page_destination(report)
     with open_model(llm, llm_url, record=record, replay=replay) or nullcontext() as model:
         answer = asking.ask(
             image,
@@ -149,7 +151,7 @@ def ask(
             prompts=prompts,
         )
     if report:
-        write_report(report, answer_report(answer))
+        write_page(report, answer_report(answer))
     _tell(line for line in (answer.note, model and model.summary()) if line)
     if as_json:
         print(json.dumps({**answer.as_json(), "llm": model and asdict(model.usage)}))

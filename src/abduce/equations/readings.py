@@ -13,6 +13,7 @@ from abduce.equations.result import Result
 from abduce.equations.storage import Run
 from abduce.equations.suggest import headings, suggest
 from abduce.errors import InputError
+from abduce.runs import write_page
 from abduce.runs.atomic import FilePath
 
 if TYPE_CHECKING:
@@ -91,9 +92,9 @@ class Readings:
 
     def report(self, path: FilePath = "report.html") -> None:
         """Write one page that works offline. It holds a sample of the rows."""
-        from abduce.equations.report import write_page
+        from abduce.equations.report import page
 
-        write_page(self._fitted(), path)
+        write_page(path, page(self._fitted()))
 
     @property
     def _repr_html_(self) -> Callable[[], str]:

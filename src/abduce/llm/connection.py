@@ -1,13 +1,12 @@
 """From the user's settings to a working model."""
 
-import os
-from pathlib import Path
 from typing import Any
 
 from abduce.errors import InputError
 from abduce.llm.model import LanguageModel
-from abduce.llm.record import Record
+from abduce.llm.record import KIND, VERSION, Record
 from abduce.llm.replay import Replay
+from abduce.runs import check_destination
 from abduce.runs.atomic import FilePath
 
 
@@ -48,16 +47,7 @@ def open_model(
             raise InputError(f"{what} was given, but no language model; name one with --llm (llm= in Python)")
         return None
     if record is not None:
-        _check_destination(Path(record))
+        check_destination(record, KIND, VERSION)
     model = Replay(Record.load(replay)) if replay is not None else connect(name or "", url, **settings)
     model.record_path = record
     return model
-
-
-def _check_destination(path: Path) -> None:
-    """Refuse now, rather than after the calls are paid for."""
-    if path.is_dir() or (path.exists() and path.stat().st_size):
-        Record.load(path)
-    nearest = next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
-    if not os.access(nearest, os.W_OK) or (nearest != path.absolute() and not nearest.is_dir()):
-        raise InputError(f"cannot write the record to {path}")

@@ -6,7 +6,18 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from abduce.errors import InputError
+
 FilePath = str | os.PathLike[str]
+
+
+def check_writable(path: FilePath) -> None:
+    """Refuse now what `write_atomic` would refuse after the work is done."""
+    target = Path(path).absolute()
+    nearest = next(place for place in (target, *target.parents) if place.exists())
+    needed = [nearest, *[target.resolve().parent] * target.is_file()]
+    if nearest.is_dir() == (nearest == target) or not all(os.access(place, os.W_OK) for place in needed):
+        raise InputError(f"cannot write to {path}")
 
 
 def write_atomic(path: FilePath, content: str | bytes) -> None:

@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from abduce.errors import InputError
+from abduce.runs.atomic import FilePath, check_writable, write_atomic
+
 
 def render_page(template: Path, /, **values: Any) -> str:
     """Render a Jinja2 template, with every value escaped unless it is marked `|safe`.
@@ -20,3 +23,19 @@ def render_page(template: Path, /, **values: Any) -> str:
         lstrip_blocks=True,
     )
     return environment.get_template(template.name).render(values)
+
+
+def check_page_destination(path: FilePath) -> None:
+    """A page replaces an earlier report, but no other kind of file."""
+    file = Path(path)
+    if file.is_dir() or (
+        file.is_file() and file.stat().st_size and b"<footer>Made with abduce" not in file.read_bytes()
+    ):
+        raise InputError(f"{path} exists and is not a report; give the report another name")
+    check_writable(path)
+
+
+def write_page(path: FilePath, page: str) -> None:
+    check_page_destination(path)
+    # The name of a file or column need not be valid Unicode.
+    write_atomic(path, page.encode(errors="xmlcharrefreplace"))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from abduce.errors import InputError
-from abduce.runs.atomic import FilePath, write_atomic
+from abduce.runs.atomic import FilePath, check_writable, write_atomic
 
 LOCK_SECONDS = 60
 
@@ -33,6 +33,12 @@ def read_json(path: FilePath, kind: str, version: int) -> dict[str, Any]:
     if written > version:
         raise InputError(f"{path} has format version {written} and this release reads up to {version}; upgrade abduce")
     return content
+
+
+def check_destination(path: FilePath, kind: str, version: int) -> None:
+    """Refuse now what `write_json` would refuse after the work is done."""
+    _read_existing(path, kind, version)
+    check_writable(path)
 
 
 def write_json(path: FilePath, kind: str, version: int, content: Mapping[str, Any]) -> None:

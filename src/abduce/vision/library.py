@@ -2,9 +2,7 @@
 
 import base64
 import math
-import os
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -91,15 +89,6 @@ class Library:
             return cls(critic, space, name_weight, classes, averages, calibrated, summary)
         except (ValueError, OverflowError) as error:
             raise InputError(f"the library {path} is not valid: {error}") from None
-
-
-def check_destination(path: Path) -> None:
-    """Refuse now what `save` would refuse after the work is done."""
-    if path.is_dir() or (path.exists() and path.stat().st_size):
-        read_json(path, KIND, VERSION)
-    nearest = next(place for place in path.absolute().parents if place.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"cannot write the library to {path}")
 
 
 def _read_class(entry: Any) -> LearnedClass:

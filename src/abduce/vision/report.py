@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from abduce.errors import InputError
-from abduce.runs import render_page, write_atomic
+from abduce.runs import render_page
 from abduce.vision.learning import Outcome
 from abduce.vision.photos import Photo, as_jpeg, open_photo
 from abduce.vision.programs.asking import Answer
@@ -26,17 +25,6 @@ _ILLUSTRATED_DESCRIPTORS = 6
 _MOST_THUMBNAILS = 400
 _LARGEST_MATRIX = 30
 _MOST_CROPS = 12
-
-
-def check_report_destination(path: Path) -> None:
-    """A report may replace only an earlier report."""
-    if path.is_dir() or (path.is_file() and (content := path.read_bytes()) and b"Made with abduce." not in content):
-        raise InputError(f"{path} exists and is not a report; choose another place with --report")
-
-
-def write_report(path: Path, page: str) -> None:
-    # File names need not be valid Unicode.
-    write_atomic(path, page.encode(errors="replace"))
 
 
 def _data_url(jpeg: bytes) -> str:

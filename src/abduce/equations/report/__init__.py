@@ -52,14 +52,6 @@ def page(run: Run) -> str:
     )
 
 
-def write_page(run: Run, path: FilePath) -> None:
-    """It replaces an earlier report, but no other kind of file."""
-    file = Path(path)
-    if file.is_file() and file.stat().st_size and b"<footer>Made with abduce" not in file.read_bytes():
-        raise InputError(f"{path} exists and is not a report; give another name")
-    write_atomic(file, page(run).encode(errors="xmlcharrefreplace"))
-
-
 def notebook_view(run: Run) -> str:
     """In a frame, so that the page's styles and the notebook's leave each other alone."""
     style = "width: 100%; height: 640px; border: 1px solid #d9dee5; resize: vertical"
