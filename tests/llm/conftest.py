@@ -6,12 +6,6 @@ from scripted_server import ScriptedServer
 from abduce.llm import connect
 
 
-@pytest.fixture(autouse=True)
-def no_keys(monkeypatch):
-    for name in ("ABDUCE_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
-        monkeypatch.delenv(name, raising=False)
-
-
 @pytest.fixture
 def start():
     """Start a scripted server and connect to it."""

@@ -60,11 +60,7 @@ def compare(
     lines = [] if data.lines is None else data.lines[found.outliers].tolist()
     if as_json:
         forms = [standing._asdict() for standing in found.standings]
-        print(
-            json.dumps(
-                plain({"forms": forms, "relative": found.is_relative, "outliers": lines}, lambda _: None), indent=1
-            )
-        )
+        print(json.dumps(plain({"forms": forms, "relative": found.is_relative, "outliers": lines}), indent=1))
         return
     scale, unit = (100, "%") if found.is_relative else (1, "")
     rows = [["held-out error", "spread", "behind", "constants", "form"]]

@@ -2,10 +2,9 @@
 
 import json
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from abduce.cli import options
 
@@ -16,11 +15,9 @@ if TYPE_CHECKING:
 
 
 def predict(
-    run: Annotated[Path, Argument(metavar="RUN", help="A run folder or a saved model.")],
+    run: options.Run,
     file: options.Table,
-    index: Annotated[
-        int | None, Option("--index", "--row", metavar="N", help="A row of the front, in place of the pick.")
-    ] = None,
+    index: options.Index = None,
     interval: Annotated[
         float | None, Option("--interval", metavar="P", help="Add the bounds of a prediction interval, such as 0.95.")
     ] = None,
@@ -66,7 +63,7 @@ def predict(
         for suffix, column in zip(("", " low", " high"), values, strict=False):
             columns[result.target + suffix] = np.where(is_complete, column, np.nan)
     if as_json:
-        print(json.dumps(plain(columns, lambda _: None)))
+        print(json.dumps(plain(columns)))
     else:
         _print_csv(columns)
 

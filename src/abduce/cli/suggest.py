@@ -44,7 +44,7 @@ def suggest(
             }
             for point, predicted, separates in found
         ]
-        print(json.dumps(plain(values, lambda _: None), indent=1))
+        print(json.dumps(plain(values), indent=1))
         return
     pairs = [pair for each in found for pair in each.separates]
     texts = dict.fromkeys([*(first for first, _ in pairs), *(second for _, second in pairs)])

@@ -1,7 +1,7 @@
 """Results as versioned JSON: a saved model is one file, and a run is a folder that also holds a sample of the rows."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -95,7 +95,7 @@ def _write(file: Path, run: Run) -> None:
     write_json(file, KIND, VERSION, plain(content, str))
 
 
-def plain(value: Any, non_finite: Any) -> Any:
+def plain(value: Any, non_finite: Callable[[float], Any] = lambda _: None) -> Any:
     """Strict JSON values. `non_finite` gives what stands for an infinity or a NaN."""
     if isinstance(value, Mapping):
         return {str(key): plain(item, non_finite) for key, item in value.items()}

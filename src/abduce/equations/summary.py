@@ -31,6 +31,10 @@ class Constant(NamedTuple):
     group: str | None
     """None if all groups share it."""
 
+    @property
+    def is_uncertain(self) -> bool:
+        return not self.standard_error <= _ROUNDING * abs(self.value)
+
 
 def constants(result: Result, formula: Formula) -> list[Constant]:
     """The fitted constants, with one entry for each group of those that differ."""
@@ -112,8 +116,8 @@ def _two_digits(error: float) -> str:
 def _constant_lines(result: Result) -> list[str]:
     shown = {None, *result.groups[:_MOST_GROUPS_SHOWN]}
     lines = []
-    for name, value, error, unit, group in constants(result, result.best):
-        is_uncertain = error > _ROUNDING * abs(value)
+    for constant in constants(result, result.best):
+        (name, value, error, unit, group), is_uncertain = constant, constant.is_uncertain
         if group in shown and (is_uncertain or name or unit):
             label = f"{name} in group {group} = " if group is not None else f"{name} = " * bool(name)
             lines.append(f"  {label}{value!r}{f' ± {_two_digits(error)}' * is_uncertain} {unit}".rstrip())
@@ -163,4 +167,4 @@ def as_json_value(result: Result) -> dict[str, Any]:
         "statements": statements(result),
         **{name: getattr(result, name) for name in ("concepts", "stop_reason", "llm", "seed", "seconds")},
     }
-    return plain(value, lambda _: None)
+    return plain(value)

@@ -32,9 +32,6 @@ class Record:
     max_tokens: int
     calls: list[Call] = field(default_factory=list)
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
     @classmethod
     def from_dict(cls, content: Any, source: FilePath = "the record") -> "Record":
         try:
@@ -50,7 +47,7 @@ class Record:
         return record
 
     def save(self, path: FilePath) -> None:
-        write_json(path, KIND, VERSION, self.to_dict())
+        write_json(path, KIND, VERSION, asdict(self))
 
     @classmethod
     def load(cls, path: FilePath) -> "Record":

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from abduce.equations.expression.decimals import shortest_decimal
 from abduce.equations.expression.tree import Expr, Floats, constant, with_constants
 from abduce.equations.groups.forms import Form, form_of, loosened, renamed
 from abduce.equations.groups.joint import Joint, JointFit
@@ -134,8 +135,7 @@ def _rounded(joint: Joint, fit: JointFit) -> JointFit:
     slack = (30 if fit.noise.is_rounding else 0.05) / joint.precisions(fit)
 
     def short(value: float, slack: float) -> float:
-        slack = min(slack, 1e-3 * abs(value))
-        return next(v for digits in range(17) if abs((v := float(f"{value:.{digits}e}")) - value) <= slack)
+        return shortest_decimal(value, min(slack / abs(value or 1), 1e-3))[1]
 
     values = np.vectorize(short, otypes=[float])(fit.values, slack)
     rounded = joint.measure(fit.form, fit.varies, np.where(fit.varies, values, values[0]))

@@ -14,8 +14,6 @@ from abduce.equations.summary import constants
 
 _WRAP = Markup("<wbr>")
 """Browsers break no line within a <math>, so each term is one of its own."""
-_ROUNDING = 1e-10
-"""An error below this share of a value is that of the arithmetic."""
 
 
 class Estimate(NamedTuple):
@@ -61,8 +59,8 @@ def estimates(result: Result, formula: Formula) -> list[Estimate]:
         if not node.name
     )
     found = []
-    for name, value, error, unit, group in constants(result, formula):
-        is_uncertain = not error <= _ROUNDING * abs(value)
+    for constant in constants(result, formula):
+        (name, value, error, unit, group), is_uncertain = constant, constant.is_uncertain
         symbol = maths(typeset_name(name or next(unnamed), MATHML))
         text = with_error(value, error) if is_uncertain else typeset_decimal(decimal(value).removesuffix(".0"), MATHML)
         found.append(
