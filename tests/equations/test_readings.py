@@ -2,16 +2,20 @@
 
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import sympy
+from fitted import fitted_result, result_of
 from searching import abduce, fit, uniform
 from sklearn.exceptions import NotFittedError
 
 from abduce import SymbolicRegressor
+from abduce.equations.expression.parsing import parse
+from abduce.equations.summary import statements
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -52,3 +56,18 @@ def test_the_manual_s_examples(page, tmp_path, monkeypatch, capsys):
         else:
             assert {abduce(*shlex.split(line)[1:]) for line in code.splitlines()} == {0}
     plt.close("all")
+
+
+def test_an_interval_counts_the_error_of_a_constant_that_is_far_from_zero():
+    """A pulse in Unix time, whose centre is known to a tenth of its width."""
+    pulse = result_of(parse("exp(-(t - 1700000000.0)**2)", ["t"]), ["t"]).best
+    errors = replace(pulse, covariance=np.array([[0.1**2]])).error_at(np.array([[1.7e9 + 1]]))
+    assert errors == pytest.approx([0.1 * 2 * np.exp(-1)])
+
+
+def test_error_bars_are_not_given_as_the_scatter_of_another_pick():
+    x = np.linspace(1, 2, 30)[:, None]
+    result = fitted_result(["2.0*x", "2.0*x + 0.1*x**2"], ["x"], x, 2 * x[:, 0] + 0.01 * np.sin(99 * x[:, 0]), pick=0)
+    result.misfit = 0.1
+    assert "scatter by 0.1 times the error bars" in statements(result)[0]
+    assert statements(result.selecting("accuracy"))[0].endswith("The residuals show no pattern.")

@@ -9,9 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from abduce.equations.expression.custom import Custom
+from abduce.equations.expression.custom import Custom, differentiate
+from abduce.equations.expression.operators import VARIABLE
 from abduce.equations.expression.printing import to_text
-from abduce.equations.expression.tree import Expr, Floats, evaluate, free_constants, transform, walk, with_constants
+from abduce.equations.expression.tree import (
+    NUMPY,
+    Expr,
+    Floats,
+    evaluate,
+    free_constants,
+    transform,
+    walk,
+    with_constants,
+)
 from abduce.errors import InputError
 
 Indices = NDArray[np.intp]
@@ -91,14 +101,25 @@ class Formula:
         """The standard error of the prediction that comes from the constants, to first order."""
         if self.variation is not None:
             return self._by_group(Formula.error_at, X, groups)
-        values = np.array([node.value for node in free_constants(self.expr)])
-        steps = np.diag(1e-6 * np.where(values, np.abs(values), 1.0))
-        slopes = np.zeros((len(values), len(X)))
+        slopes = self.slopes(X)
         with np.errstate(all="ignore"):
-            for i, step in enumerate(steps):
-                above, below = (evaluate(with_constants(self.expr, values + sign * step), X) for sign in (1, -1))
-                slopes[i] = (above - below) / (2 * step[i])
-            return np.sqrt(np.abs(np.einsum("in,ij,jn->n", slopes, self.covariance, slopes)))
+            return np.sqrt(np.abs(np.einsum("ni,ni->n", slopes @ self.covariance, slopes)))
+
+    def slopes(self, X: Floats) -> Floats:
+        """[row, constant]: the prediction's derivative by each of `free_constants(expr)`, or 0 where there is none."""
+        values = np.array([node.value for node in free_constants(self.expr)])
+        numbered, slopes = with_constants(self.expr, range(len(values))), np.zeros((len(values), len(X)))
+
+        def leaf(node: Expr) -> Floats | np.float64:
+            if node.op is VARIABLE:
+                return X[:, node.column]
+            return values[node.column] if node.is_free else np.float64(node.value)
+
+        with np.errstate(all="ignore"):
+            found = differentiate(numbered, NUMPY, leaf, lambda node: node.column if node.is_free else None)[1]
+        for place, row in enumerate(slopes):
+            row += found.get(place, 0.0)
+        return np.nan_to_num(slopes, copy=False, posinf=0.0, neginf=0.0).T
 
     def _by_group(self, method: Callable[["Formula", Floats], Floats], X: Floats, groups: Indices | None) -> Floats:
         if groups is None:
@@ -163,7 +184,10 @@ class Result:
     outlier_lines: list[int] | None = None
     """Where the outliers stand in the file, if the rows came from one."""
     misfit: float | None = None
-    """The pick's root mean square residual in error bars, if the rows had them, without its outliers."""
+    """The pick's root mean square residual in error bars, if the rows had them, without its outliers.
+
+    NaN after `selecting` has changed the pick.
+    """
     sample: Sample | None = None
     """None in a model that was saved and loaded: only a run folder stores rows."""
 
@@ -205,7 +229,7 @@ class Result:
             has_pattern=self.has_pattern or worse > 2,
             held_out_error=None,
             rivals=[],
-            misfit=None,
+            misfit=None if self.misfit is None else math.nan,
         )
 
     def text(self, formula: Formula) -> str:

@@ -91,8 +91,9 @@ def _fit(result: Result) -> str:
     level = f"{best.noise_level:.3g}" if best.noise_knee is None else f"{100 * best.noise_level:.2g}% of each value"
     if result.misfit is not None:
         level = f"{_two_digits(result.misfit)} times the error bars"
+    scatter = "" if math.isnan(result.misfit or 0) else f"scatter by {level}, and "
     left = "hold a pattern, so something is missing from it" if result.has_pattern else "show no pattern"
-    return f"It explains {share} of the variance. The residuals scatter by {level}, and {left}."
+    return f"It explains {share} of the variance. The residuals {scatter}{left}."
 
 
 def aligned(rows: list[list[str]]) -> list[str]:

@@ -28,9 +28,8 @@ def render_page(template: Path, /, **values: Any) -> str:
 def check_page_destination(path: FilePath) -> None:
     """A page replaces an earlier report, but no other kind of file."""
     file = Path(path)
-    if file.is_dir() or (
-        file.is_file() and file.stat().st_size and b"<footer>Made with abduce" not in file.read_bytes()
-    ):
+    content = file.read_bytes() if file.is_file() else b""
+    if file.is_dir() or (content and b"<footer>Made with abduce" not in content):
         raise InputError(f"{path} exists and is not a report; give the report another name")
     check_writable(path)
 

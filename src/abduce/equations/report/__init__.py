@@ -18,9 +18,7 @@ from abduce.equations.report.drawing import draw, short
 from abduce.equations.result import Formula, Result
 from abduce.equations.storage import Run
 from abduce.equations.summary import is_poor, statements
-from abduce.errors import InputError
-from abduce.runs import render_page, write_atomic
-from abduce.runs.atomic import FilePath
+from abduce.runs import render_page
 
 REPORT_FILE = "report.html"
 _TEMPLATES = Path(__file__).with_name("templates")

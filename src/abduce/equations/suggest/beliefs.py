@@ -5,9 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from abduce.equations.expression.custom import differentiate
-from abduce.equations.expression.operators import VARIABLE
-from abduce.equations.expression.tree import NUMPY, Expr, Floats, free_constants, with_constants
+from abduce.equations.expression.tree import Floats
 from abduce.equations.result import Formula, Result
 from abduce.equations.suggest.bounds import Bound
 
@@ -56,27 +54,11 @@ def plausible(result: Result) -> list[Formula]:
     return list(distinct.values())[:_MOST_FORMULAS]
 
 
-def _slopes(formula: Formula, X: Floats) -> Floats:
-    """[point, constant]"""
-    values = [node.value for node in free_constants(formula.expr)]
-
-    def leaf(node: Expr) -> Floats:
-        return (
-            X[:, node.column]
-            if node.op is VARIABLE
-            else np.full(len(X), values[node.column] if node.is_free else node.value)
-        )
-
-    numbered = with_constants(formula.expr, range(len(values)))
-    found = differentiate(numbered, NUMPY, leaf, lambda node: node.column if node.is_free else None)[1]
-    return np.array([found.get(i, 0.0) + np.zeros(len(X)) for i in range(len(values))]).reshape(-1, len(X)).T
-
-
 def _belief(formula: Formula, best: Formula, X: Floats) -> Belief:
     """The formula's prediction, with the errors of its constants and the noise that the pick leaves."""
     mean, errors = formula.predict(X), formula.standard_errors + 1e-150
     sizes, directions = np.linalg.eigh(np.nan_to_num(formula.covariance / np.outer(errors, errors), posinf=0, neginf=0))
-    features = (_slopes(formula, X) * errors) @ (directions * np.sqrt(sizes.clip(0)))
+    features = (formula.slopes(X) * errors) @ (directions * np.sqrt(sizes.clip(0)))
     noise = np.maximum(best.noise_at(mean), 1e-12 * np.abs(mean)) ** 2
     return Belief(mean, np.where(np.isfinite(features), features, 0.0), noise)
 
