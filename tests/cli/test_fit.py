@@ -252,3 +252,22 @@ def test_a_terminal_shows_the_front_and_a_killed_run_resumes(fitted):
     front = fitted("hard.csv", "--out", "run", "--resume", "--iterations", 0.1)["front"]
     assert max(row["complexity"] for row in front) <= 15
     assert min(row["loss"] for row in front) <= checkpoint.front[-1].loss * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("flag", ["--llm-max-calls 5", "--llm-max-tokens 5", "--prompts .", "--describe a=age"])
+def test_a_flag_that_needs_a_model_says_so(flag, capsys):
+    assert abduce("fit", "power.csv", *flag.split()) == 0
+    said = [line for line in capsys.readouterr().err.splitlines() if "warning" in line]
+    assert said == [f"abduce: warning: {flag.split()[0]} is unused without a language model; name one with --llm"]
+
+
+def test_a_model_may_be_named_after_a_flag_that_needs_it(capsys):
+    with ScriptedServer("OK") as server:
+        assert abduce("fit", "power.csv", "--llm-max-calls", 1, "--llm", server.model, "--llm-url", server.url) == 0
+    assert "warning" not in capsys.readouterr().err
+
+
+def test_a_parameter_that_needs_a_model_says_so():
+    with pytest.warns(UserWarning, match="is unused without a language model") as said:
+        fit(X, X.a * X.b, {"descriptions": {"a": "age"}}, llm_probability=0)
+    assert [str(each.message).split()[0] for each in said] == ["llm_probability", "descriptions"]

@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import sys
+import warnings
 
 import typer
 
@@ -16,24 +17,26 @@ from abduce.cli.report import report
 from abduce.cli.suggest import suggest
 from abduce.errors import InputError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(prove.prove)
-app.command()(conjecture.conjecture)
-app.command()(formalize.formalize)
+app = typer.Typer(
+    help="Discover things, and show why they hold.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    fit,
+    predict,
+    report,
+    export,
+    suggest,
+    compare,
+    prove.prove,
+    conjecture.conjecture,
+    formalize.formalize,
+):
+    app.command()(command)
 app.add_typer(vision.app, name="vision")
-
-
-@app.callback()
-def _about() -> None:
-    """Discover things, and show why they hold."""
-
-
-app.command()(fit)
-app.command()(predict)
-app.command()(report)
-app.command()(export)
-app.command()(suggest)
-app.command()(compare)
 
 
 def main() -> None:
@@ -43,7 +46,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"abduce: warning: {message}", file=sys.stderr)
+            app()
     except (InputError, OSError) as error:
         print(f"abduce: {error}", file=sys.stderr)
         sys.exit(1)

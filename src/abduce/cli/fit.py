@@ -59,7 +59,8 @@ def fit(
     library: Annotated[Path | None, _flag("--library", "FILE", "A concept library to draw on and add to.")] = None,
     no_concepts: Annotated[bool, Option("--no-concepts", help="Search without concepts.")] = False,
     describe: Annotated[
-        list[str] | None, _flag("--describe", "NAME=TEXT", "Tell the language model what a column means.")
+        list[str] | None,
+        _flag("--describe", "NAME=TEXT", "Tell the language model what a column means.", callback=options.needs_model),
     ] = None,
     llm: options.Llm = None,
     llm_url: options.LlmUrl = None,

@@ -1,30 +1,57 @@
 """Flags that several commands share. Each defaults to None, or False: `llm: options.Llm = None`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, CallbackParam, Context, Option
+
+from abduce.errors import warn_without_model
+
+
+def needs_model(context: Context, flag: CallbackParam, value: Any) -> Any:
+    """--llm and --replay are eager, so they are known by now."""
+    if value and not (context.params.get("llm") or context.params.get("replay")):
+        warn_without_model(flag.opts[:1], "--llm")
+    return value
+
 
 Llm = Annotated[
     str | None,
-    Option("--llm", metavar="MODEL", help="A language model: its name on the server, or hf/OWNER/NAME to run it here."),
+    Option(
+        "--llm",
+        metavar="MODEL",
+        is_eager=True,
+        help="A language model: its name on the server, or hf/OWNER/NAME to run it here.",
+    ),
 ]
 LlmUrl = Annotated[
     str | None,
     Option("--llm-url", metavar="URL", help="An OpenAI-compatible server, such as http://localhost:11434/v1."),
 ]
 LlmMaxCalls = Annotated[
-    int | None, Option("--llm-max-calls", min=1, metavar="N", help="Call the model at most this many times.")
+    int | None,
+    Option("--llm-max-calls", min=1, metavar="N", callback=needs_model, help="Call the model at most this many times."),
 ]
 LlmMaxTokens = Annotated[
-    int | None, Option("--llm-max-tokens", min=1, metavar="N", help="Stop calling the model after this many tokens.")
+    int | None,
+    Option(
+        "--llm-max-tokens",
+        min=1,
+        metavar="N",
+        callback=needs_model,
+        help="Stop calling the model after this many tokens.",
+    ),
 ]
 Prompts = Annotated[
-    Path | None, Option("--prompts", metavar="FOLDER", help="Prompt templates that replace the built-in ones.")
+    Path | None,
+    Option(
+        "--prompts", metavar="FOLDER", callback=needs_model, help="Prompt templates that replace the built-in ones."
+    ),
 ]
 Record = Annotated[Path | None, Option("--record", metavar="FILE", help="Save the model's prompts and replies.")]
 Replay = Annotated[
-    Path | None, Option("--replay", metavar="FILE", help="Repeat a run offline, with the replies in this record.")
+    Path | None,
+    Option("--replay", metavar="FILE", is_eager=True, help="Repeat a run offline, with the replies in this record."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON value; progress goes to standard error.")]
 Jobs = Annotated[int | None, Option("--jobs", min=1, metavar="N", help="Cores to use. All of them by default.")]

@@ -28,8 +28,10 @@ from abduce.equations.storage import RUN_FILE, Run, load_run, save_model
 from abduce.equations.stored_settings import restored_settings, stored_settings
 from abduce.equations.summary import Constant, constants, summary
 from abduce.equations.targets import fit_targets
-from abduce.errors import InputError
+from abduce.errors import InputError, warn_without_model
 from abduce.runs.atomic import FilePath, write_atomic
+
+_FOR_MODEL = ("llm_probability", "llm_max_calls", "llm_max_tokens", "llm_prompts")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -94,6 +96,9 @@ class SymbolicRegressor(Readings, MultiOutputMixin, RegressorMixin, BaseEstimato
                 strict=True,
             )
         ]
+        if self.llm is None and self.llm_replay is None:
+            for_model = {name: getattr(self, name) for name in _FOR_MODEL} | {"descriptions": descriptions or None}
+            warn_without_model(name for name, value in for_model.items() if value is not None)
         self._search(datasets, arguments.is_named(X), arguments.own_names(y, names))
         return self
 

@@ -12,7 +12,7 @@ from PIL import Image
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from abduce.errors import InputError
+from abduce.errors import InputError, warn_without_model
 from abduce.llm import open_model
 from abduce.runs.atomic import FilePath
 from abduce.vision import models
@@ -66,6 +66,8 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):
         descriptors = read_descriptors(Path(given)) if isinstance(given, str | os.PathLike) else given
         settings = Settings(self.rounds, descriptors or (), self.subject)
         settings.check(labels)
+        if self.llm is None and self.llm_max_calls is not None:
+            warn_without_model(["llm_max_calls"])
         critic = Critic(os.fspath(self.critic), show_progress=self.verbosity > 0)
         with open_model(self.llm, self.llm_url, max_calls=self.llm_max_calls) or nullcontext() as model:
             embedded = critic.embed_photos(photos)
