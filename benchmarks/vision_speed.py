@@ -1,17 +1,17 @@
 """Processor time and peak memory of `abduce vision learn`, against embedding as many photos once.
 
-ABDUCE_CACHE=EMPTY_FOLDER OMP_NUM_THREADS=1 python benchmarks/vision_speed.py FOLDER
+ABDUCE_CACHE=EMPTY_FOLDER python benchmarks/vision_speed.py FOLDER
 
 FOLDER holds train/CLASS/* and test/CLASS/*. One half is only embedded and the other is learned from, so that each photo
-is embedded once, and the cache then serves benchmarks/vision.py. It needs Linux, and one thread, since idle threads
-would count as processor time.
+is embedded once, and the cache then serves benchmarks/vision.py. It needs Linux.
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from width import measure
 
 from abduce.vision.photos import find_photos
 
@@ -23,12 +23,9 @@ Critic().embed_photos(find_photos(pathlib.Path(sys.argv[1])))
 """
 
 
-def measure(title: str, *arguments: str | Path) -> float:
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"{title} failed"
-    seconds = usage.ru_utime + usage.ru_stime
-    print(f"{title:50} {seconds:6.1f} s  {usage.ru_maxrss * 1024 / 1e9:.2f} GB", flush=True)
+def timed(title: str, *arguments: str | Path) -> float:
+    seconds, megabytes = measure(*arguments)
+    print(f"{title:50} {seconds:6.1f} s  {megabytes / 1e3:.2f} GB", flush=True)
     return seconds
 
 
@@ -37,10 +34,10 @@ def main() -> None:
     first, second = (Path(sys.argv[1], half) for half in ("train", "test"))
     with tempfile.TemporaryDirectory() as scratch:
         learn = ("-m", "abduce", "vision", "learn", "--out", Path(scratch, "library.json"))
-        embedding = measure("embedding the photos", "-c", EMBED, first) / len(find_photos(first))
-        measure("learn: photos cached, vocabulary not", *learn, first)
-        learning = measure("learn: vocabulary cached, photos not", *learn, second) / len(find_photos(second))
-        measure("learn again", *learn, second)
+        embedding = timed("embedding the photos", "-c", EMBED, first) / len(find_photos(first))
+        timed("learn: photos cached, vocabulary not", *learn, first)
+        learning = timed("learn: vocabulary cached, photos not", *learn, second) / len(find_photos(second))
+        timed("learn again", *learn, second)
     print(f"learning / embedding, for each photo: {learning / embedding:.2f}")
 
 
