@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 from scipy.interpolate import BSpline, make_interp_spline
-from scipy.linalg import LinAlgError, cho_solve_banded, cholesky_banded
+from scipy.linalg.lapack import dpbtrf, dpbtrs
 
 DEGREE = 7
 PENALISED_DERIVATIVES = (3, 4, 5, 6)
@@ -90,33 +90,37 @@ def _penalised_fits(t: np.ndarray, x: np.ndarray, inner: np.ndarray, cost: float
     knots = np.concatenate([inner[0] - before * steps[::-1], inner, inner[-1] + after * steps])
     basis = BSpline.design_matrix(t, knots, DEGREE)
     gram, moments = _bands(basis.T @ basis), basis.T @ x
-    for derivative in PENALISED_DERIVATIVES:
-        differences = _derivative_operator(knots, derivative)
+    for derivative, differences in _derivative_operators(knots):
         penalty = _bands(differences.T @ differences) * n / intervals
         for strength in np.exp(_LOG_STRENGTHS):
-            try:
-                factor, lower, upper = (cholesky_banded(gram + strength * s * penalty) for s in (1, 0.9, 1 / 0.9))
-            except LinAlgError:
+            # Banded Cholesky factors. On a short series, SciPy's wrappers would take longer than the factoring.
+            (factor, lower, upper), failures = zip(
+                *(dpbtrf(gram + strength * share * penalty) for share in (1, 0.9, 1 / 0.9)), strict=True
+            )
+            if any(failures):
                 continue
             # The trace of the smoother is the slope of this log-determinant, which needs no inverse.
             freedom = len(moments) - np.log(upper[-1] / lower[-1]).sum() / np.log(1 / 0.9)
             if not derivative - 0.5 < freedom < n - 2:
                 continue
-            coefficients = cho_solve_banded((factor, False), moments)
+            coefficients = dpbtrs(factor, moments)[0]
             squares = max(float(np.sum((x - basis @ coefficients) ** 2)), 1e-300)
             score = cost + n * np.log(squares) + COST_OF_FREEDOM * freedom * n / (n - freedom - 1)
             spline = BSpline.construct_fast(knots, coefficients, DEGREE)
             yield _Fit(score, freedom, np.sqrt(squares / (n - freedom)), spline)
 
 
-def _derivative_operator(knots: np.ndarray, derivative: int) -> sparse.csr_array:
-    """From a spline's coefficients to its derivative's, each row of unit length so that dense stretches bend more."""
+def _derivative_operators(knots: np.ndarray) -> Iterator[tuple[int, sparse.csr_array]]:
+    """From a spline's coefficients to its derivatives', each row of unit length so that dense stretches bend more."""
     size = len(knots) - DEGREE - 1
-    operator = sparse.eye_array(size, format="csr")
-    for level in range(1, derivative + 1):
+    diagonals = np.ones((1, size))
+    for level in range(1, max(PENALISED_DERIVATIVES) + 1):
         spans = knots[DEGREE + 1 : DEGREE + 1 + size - level] - knots[level:size]
-        operator = sparse.diags_array(1 / spans) @ (operator[1:] - operator[:-1])
-    return sparse.diags_array(operator.power(2).sum(axis=1) ** -0.5) @ operator
+        padded = np.pad(diagonals, ((1, 1), (0, 0)))
+        diagonals = (padded[:-1, 1:] - padded[1:, :-1]) / spans
+        if level in PENALISED_DERIVATIVES:
+            unit = diagonals / np.linalg.norm(diagonals, axis=0)
+            yield level, sparse.diags_array(unit, offsets=range(level + 1), shape=(size - level, size), format="csr")
 
 
 def _bands(matrix: sparse.csr_array) -> np.ndarray:
