@@ -90,3 +90,20 @@ def test_loosening_restores_the_constants_that_one_group_can_hide(text, added):
     form = form_of(loosened(expr := parse(text, ["t"])))
     assert list(form.defaults.values()) == added
     np.testing.assert_array_equal(evaluate(form.expr, X.to_numpy()), evaluate(expr, X.to_numpy()))
+
+
+def test_one_odd_group_among_many_is_named_and_spoils_no_other():
+    rows, places = uniform({"t": (1, 5)}, rows=3000), np.arange(3000) % 300
+    y = np.linspace(1, 3, 300)[places] * np.exp(-np.where(places == 177, 0.9, 0.6) * rows.t)
+    model = fit(rows, y, {"groups": places}, template="A*exp(-k*t)", niterations=0.4)
+    assert set(places[model.outliers_]) == {177}
+    np.testing.assert_allclose(model.predict(rows, groups=places)[places != 177], y[places != 177])
+
+
+def test_each_of_many_groups_gets_its_own_frequency():
+    rows, places = uniform({"t": (0, 4)}, rows=4000), np.arange(4000) % 200
+    frequencies = np.linspace(1, 3, 200)
+    y = np.sin(frequencies[places] * rows.t) + noise(0.01, 4000)
+    model = fit(rows, y, {"groups": places}, template="A*sin(w*t)", niterations=0.4)
+    assert list(by_group(model, "A").values()) == pytest.approx([1], abs=0.001)
+    np.testing.assert_allclose(np.abs(list(by_group(model, "w").values())), frequencies, atol=0.01)

@@ -17,6 +17,7 @@ from abduce.equations.expression.tree import (
     Expr,
     Floats,
     evaluate,
+    fold,
     free_constants,
     transform,
     walk,
@@ -90,7 +91,11 @@ class Formula:
 
     def predict(self, X: Floats, groups: Indices | None = None) -> Floats:
         """`groups` holds each row's place in `Result.groups`, or -1 for a row whose group is missing."""
-        return evaluate(self.expr, X) if self.variation is None else self._by_group(Formula.predict, X, groups)
+        if self.variation is None:
+            return evaluate(self.expr, X)
+        numbered, leaf = self._on_rows(X, groups)
+        with np.errstate(all="ignore"):
+            return np.where(np.asarray(groups) < 0, np.nan, fold(numbered, NUMPY, leaf))
 
     def noise_at(self, prediction: Floats) -> Floats:
         """The standard deviation of a new measurement about the true value."""
@@ -99,36 +104,37 @@ class Formula:
 
     def error_at(self, X: Floats, groups: Indices | None = None) -> Floats:
         """The standard error of the prediction that comes from the constants, to first order."""
-        if self.variation is not None:
-            return self._by_group(Formula.error_at, X, groups)
-        slopes = self.slopes(X)
+        slopes, variance = self.slopes(X, groups), np.zeros(len(X))
+        covariances = self.covariance[None] if self.variation is None else self.variation.covariances
         with np.errstate(all="ignore"):
-            return np.sqrt(np.abs(np.einsum("ni,ni->n", slopes @ self.covariance, slopes)))
+            for i, j in np.ndindex(self.covariance.shape):
+                variance += slopes[:, i] * covariances[groups if self.variation else 0, i, j] * slopes[:, j]
+        return np.sqrt(np.abs(variance))
 
-    def slopes(self, X: Floats) -> Floats:
+    def slopes(self, X: Floats, groups: Indices | None = None) -> Floats:
         """[row, constant]: the prediction's derivative by each of `free_constants(expr)`, or 0 where there is none."""
-        values = np.array([node.value for node in free_constants(self.expr)])
-        numbered, slopes = with_constants(self.expr, range(len(values))), np.zeros((len(values), len(X)))
-
-        def leaf(node: Expr) -> Floats | np.float64:
-            if node.op is VARIABLE:
-                return X[:, node.column]
-            return values[node.column] if node.is_free else np.float64(node.value)
-
+        (numbered, leaf), slopes = self._on_rows(X, groups), np.zeros((len(self.covariance), len(X)))
         with np.errstate(all="ignore"):
             found = differentiate(numbered, NUMPY, leaf, lambda node: node.column if node.is_free else None)[1]
         for place, row in enumerate(slopes):
             row += found.get(place, 0.0)
         return np.nan_to_num(slopes, copy=False, posinf=0.0, neginf=0.0).T
 
-    def _by_group(self, method: Callable[["Formula", Floats], Floats], X: Floats, groups: Indices | None) -> Floats:
-        if groups is None:
+    def _on_rows(self, X: Floats, groups: Indices | None) -> tuple[Expr, Callable[[Expr], Any]]:
+        """The formula with its fitted constants numbered, and the values of each of its leaves."""
+        if self.variation is None:
+            values = np.array([node.value for node in free_constants(self.expr)])
+        elif groups is None:
             raise InputError("this formula's constants differ by group, so it needs each row's group")
-        values, order = np.full(len(X), np.nan), np.argsort(groups, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
-            if len(rows) and groups[rows[0]] >= 0:
-                values[rows] = method(self.in_group(groups[rows[0]]), X[rows])
-        return values
+        else:
+            values = self.variation.values.T.take(groups, axis=1)
+
+        def leaf(node: Expr) -> Any:
+            if node.op is VARIABLE:
+                return X[:, node.column]
+            return values[node.column] if node.is_free else np.float64(node.value)
+
+        return with_constants(self.expr, range(len(values))), leaf
 
 
 @dataclass(frozen=True)

@@ -10,29 +10,24 @@ from abduce.equations.expression.decimals import shortest_decimal
 from abduce.equations.expression.tree import Expr, Floats, constant, with_constants
 from abduce.equations.groups.forms import Form, form_of, loosened, renamed
 from abduce.equations.groups.joint import Joint, JointFit
-from abduce.equations.groups.sharing import Chooser
+from abduce.equations.groups.ranking import ranked_fits, residual_pattern
 from abduce.equations.result import Formula, Indices, Result, Variation
 from abduce.equations.search.problem import Problem
-from abduce.equations.search.residuals import pattern
 from abduce.equations.search.stopping import StopReason
 from abduce.errors import InputError
 
-_CHOOSING_ROWS, _FINAL_ROWS, _FEWEST_ROWS_EACH = 1500, 100_000, 24
-_MOST_FORMS, _RESTARTED_FORMS, _REFINED_FORMS, _RESTARTS = 30, 6, 4, 30
+_FINAL_ROWS, _MOST_FORMS = 100_000, 30
 _RIVAL_NATS = 3.0
 _OVERFITTED_NATS = 15.0
 """A longer formula than its own group's pick is tried only if its description is within this of the pick's."""
-_FEWEST_INDEPENDENT_ROWS = 60
 
 
 def conclude_jointly(
     problem: Problem, places: Indices, results: Sequence[Result], kept: Sequence[Expr], is_late: Callable[[], bool]
 ) -> Result:
     """`places` holds each row's group. `kept` are more formulas to try, such as those of an earlier front."""
-    groups = int(places.max()) + 1
-    chooser = Chooser(Joint(problem, places, max(_CHOOSING_ROWS // groups, _FEWEST_ROWS_EACH)))
-    fits = _chosen(chooser, _forms(problem, results, kept), is_late)
-    joint = Joint(problem, places, max(_FINAL_ROWS // groups, _FEWEST_ROWS_EACH))
+    chooser, fits = ranked_fits(problem, places, _forms(problem, results, kept), is_late)
+    joint = Joint(problem, places, _FINAL_ROWS)
     rows: list[tuple[Formula, JointFit]] = []
     for fit in fits:
         # The pick is fitted again, on many more rows.
@@ -59,7 +54,7 @@ def conclude_jointly(
     weights = (joint.weights(fit.noise) * fit.noise.scale.spread(joint.problem.y)) ** 2
     observed = fit.noise.scale.transform(joint.problem.y)
     variance = np.average((observed - np.average(observed, weights=weights)) ** 2, weights=weights)
-    has_pattern = bool(_pattern(joint, fit))
+    has_pattern = bool(residual_pattern(joint, fit))
     return replace(
         results[0],
         front=front,
@@ -99,35 +94,6 @@ def _forms(problem: Problem, results: Sequence[Result], kept: Sequence[Expr]) ->
                 form = form_of(written, origin)
                 forms.setdefault(form.shape, form)
     return list(forms.values())[:_MOST_FORMS]
-
-
-def _chosen(chooser: Chooser, forms: list[Form], is_late: Callable[[], bool]) -> list[JointFit]:
-    """The shortest description first."""
-    fits: list[JointFit] = []
-    for rank, form in enumerate(forms):
-        if len(fits) >= 2 and is_late():
-            break
-        fits += filter(None, [chooser.first_fit(form, _RESTARTS * (rank < _RESTARTED_FORMS and not is_late()))])
-    if fits:
-        repeats = _pattern(chooser.joint, min(fits, key=chooser.length))
-        fewest = _FEWEST_INDEPENDENT_ROWS * len(chooser.joint.starts) / len(chooser.joint.rows)
-        chooser.independence = min(max((1 - repeats) / (1 + repeats), fewest), 1.0)
-    # A loosened form is long until its needless constants are gone, so the closest fits are refined too.
-    leaders = [*sorted(fits, key=chooser.length)[:_REFINED_FORMS], *sorted(fits, key=lambda fit: fit.noise.nats)[:2]]
-    leaders = list({id(fit): fit for fit in leaders}.values())
-    refined = [chooser.refined(fit, is_late if rank else lambda: False) for rank, fit in enumerate(leaders)]
-    ranked = sorted([*refined, *(fit for fit in fits if all(fit is not led for led in leaders))], key=chooser.length)
-    return [fit for fit in ranked if chooser.length(fit) < math.inf]
-
-
-def _pattern(joint: Joint, fit: JointFit) -> float:
-    """In the largest groups, since a row's neighbours in another group say little of it."""
-    if fit.noise.is_rounding:
-        return 0.0
-    residuals = joint.meter.residuals(fit.prediction, fit.noise.scale)
-    largest = np.argsort(-np.bincount(joint.places), kind="stable")[:3]
-    members = [np.flatnonzero(joint.places == group)[:1024] for group in largest]
-    return max(pattern(residuals[rows], joint.problem.X[rows], fit.form.expr) for rows in members)
 
 
 def _rounded(joint: Joint, fit: JointFit) -> JointFit:

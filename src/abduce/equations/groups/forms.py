@@ -1,6 +1,6 @@
 """A formula as a form: every constant has a name, so that it can differ by group, be shared, or be fixed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -31,7 +31,10 @@ class Form(NamedTuple):
 
     def fixing(self, name: str) -> "Form":
         """With one added constant back at its default."""
-        fixed = transform(self.expr, lambda node: exact(self.defaults[name]) if node.name == name else node)
+        return self.holding({name: self.defaults[name]})
+
+    def holding(self, values: Mapping[str, float]) -> "Form":
+        fixed = transform(self.expr, lambda node: exact(values[node.name]) if node.name in values else node)
         return self._replace(expr=transform(fixed, _without_neutral))
 
 

@@ -17,6 +17,7 @@ from abduce.equations.search.noise import ABSOLUTE, Noise, NoiseMeter
 from abduce.equations.search.problem import Problem
 
 Mask = NDArray[np.bool_]
+_FEWEST_ROWS_EACH = 24
 _RIDGE = 1e-13
 _ITERATIONS = 25
 _SETTLED = 0.002
@@ -72,15 +73,23 @@ class _Blocks(NamedTuple):
 
 
 class Joint:
-    """Up to `most` rows of each group, in order of group."""
+    """About `total` rows, in order of group. Each group gets an equal share, and at least enough for its constants."""
 
-    def __init__(self, problem: Problem, places: Indices, most: int) -> None:
+    def __init__(self, problem: Problem, places: Indices, total: int) -> None:
+        most = max(total // (int(places.max()) + 1), _FEWEST_ROWS_EACH)
         rows = np.random.default_rng(0).permutation(np.flatnonzero((places >= 0) & (problem.weights > 0)))
         rows = rows[np.argsort(places[rows], kind="stable")]
         self.rows = rows[np.arange(len(rows)) - np.searchsorted(places[rows], places[rows]) < most]
         self.problem, self.places = problem.take(self.rows), places[self.rows]
         self.starts = np.flatnonzero(np.diff(self.places, prepend=-1))
+        self.sizes = np.diff(self.starts, append=len(self.rows))
         self.meter = NoiseMeter(self.problem)
+
+    def among(self, groups: Indices, total: int) -> "Joint":
+        """Of these groups alone, numbered in this order. Its `rows` are places among this one's."""
+        places = np.full(len(self.starts), -1)
+        places[groups] = np.arange(len(groups))
+        return Joint(self.problem, places[self.places], total)
 
     def fit(self, form: Form, varies: Mask, start: Floats, like: Noise | None = None) -> JointFit | None:
         """Fit the constants, and then again with the rows weighted as their noise suggests."""
@@ -169,7 +178,7 @@ class Joint:
         return values, losses
 
     def _leaves(self, form: Form, values: Floats) -> Callable[[Expr], Floats | np.float64]:
-        by_name = dict(zip(form.names, values.T[:, self.places], strict=True))
+        by_name = dict(zip(form.names, values.T.repeat(self.sizes, axis=1), strict=True))
         X = self.problem.X
         return lambda node: X[:, node.column] if node.op is VARIABLE else by_name.get(node.name, np.float64(node.value))
 

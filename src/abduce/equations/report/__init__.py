@@ -17,7 +17,7 @@ from abduce.equations.report.charts import fit_charts, front_chart, unit_text
 from abduce.equations.report.drawing import draw, short
 from abduce.equations.result import Formula, Result
 from abduce.equations.storage import Run
-from abduce.equations.summary import is_poor, statements
+from abduce.equations.summary import constants, is_poor, statements
 from abduce.runs import render_page
 
 REPORT_FILE = "report.html"
@@ -75,13 +75,13 @@ def _target(result: Result) -> dict[str, Any]:
 
 
 def _row(result: Result, index: int, formula: Formula) -> dict[str, Any]:
-    estimates = laws.estimates(result, formula)
+    fitted = constants(result, formula)
     return {
         "formula": formula,
         "maths": laws.formula_maths(result, formula.form, _TABLE_DIGITS),
         "lettered": laws.equation(result, laws.lettered(result, formula)),
-        "estimates": estimates[:_MOST_CONSTANTS],
-        "unlisted": max(len(estimates) - _MOST_CONSTANTS, 0),
+        "estimates": laws.estimates(result, formula, fitted[:_MOST_CONSTANTS]),
+        "unlisted": max(len(fitted) - _MOST_CONSTANTS, 0),
         "drawings": [draw(chart) for chart in fit_charts(result, formula, result.sample)] if result.sample else [],
         "text": f"{quoted(result.target)} = {result.text(formula)}",
         "latex": latex(result, index),

@@ -1,6 +1,7 @@
 """A formula and its constants, typeset for the report."""
 
 import math
+from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from abduce.equations.export.typeset import MATHML, typeset_decimal, typeset_nam
 from abduce.equations.expression.printing import decimal
 from abduce.equations.expression.tree import Expr, free_constants, transform
 from abduce.equations.result import Formula, Result
-from abduce.equations.summary import constants
+from abduce.equations.summary import Constant
 
 _WRAP = Markup("<wbr>")
 """Browsers break no line within a <math>, so each term is one of its own."""
@@ -52,14 +53,15 @@ def lettered(result: Result, formula: Formula) -> Expr:
     return transform(formula.expr, named)
 
 
-def estimates(result: Result, formula: Formula) -> list[Estimate]:
+def estimates(result: Result, formula: Formula, listed: Sequence[Constant]) -> list[Estimate]:
+    """`listed` are the first of `constants(result, formula)`."""
     unnamed = (
         symbol.name
         for symbol, node in zip(free_constants(lettered(result, formula)), free_constants(formula.expr), strict=True)
         if not node.name
     )
     found = []
-    for constant in constants(result, formula):
+    for constant in listed:
         (name, value, error, unit, group), is_uncertain = constant, constant.is_uncertain
         symbol = maths(typeset_name(name or next(unnamed), MATHML))
         text = with_error(value, error) if is_uncertain else typeset_decimal(decimal(value).removesuffix(".0"), MATHML)
