@@ -107,3 +107,10 @@ def test_each_of_many_groups_gets_its_own_frequency():
     model = fit(rows, y, {"groups": places}, template="A*sin(w*t)", niterations=0.4)
     assert list(by_group(model, "A").values()) == pytest.approx([1], abs=0.001)
     np.testing.assert_allclose(np.abs(list(by_group(model, "w").values())), frequencies, atol=0.01)
+
+
+def test_constants_are_rounded_however_many_groups_there_are():
+    rows, places = uniform({"t": (1, 5)}, rows=30_000), np.arange(30_000) % 6000
+    y = np.random.default_rng(2).uniform(1, 3, 6000)[places] * rows.t + noise(0.1, 30_000)
+    model = fit(rows, y, {"groups": places}, template="k*t", niterations=0.1)
+    assert max(len(repr(value)) for value in by_group(model, "k").values()) < 8

@@ -18,6 +18,8 @@ from abduce.errors import InputError
 
 _FINAL_ROWS, _MOST_FORMS = 100_000, 30
 _RIVAL_NATS = 3.0
+_NEGLIGIBLE = 0.05
+"""Rounding may move a constant by this share of its standard error."""
 _OVERFITTED_NATS = 15.0
 """A longer formula than its own group's pick is tried only if its description is within this of the pick's."""
 
@@ -98,14 +100,15 @@ def _forms(problem: Problem, results: Sequence[Result], kept: Sequence[Expr]) ->
 
 def _rounded(joint: Joint, fit: JointFit) -> JointFit:
     """Each constant with only the digits that matter."""
-    slack = (30 if fit.noise.is_rounding else 0.05) / joint.precisions(fit)
+    slack = (30 if fit.noise.is_rounding else _NEGLIGIBLE) / joint.precisions(fit)
 
     def short(value: float, slack: float) -> float:
         return shortest_decimal(value, min(slack / abs(value or 1), 1e-3))[1]
 
     values = np.vectorize(short, otypes=[float])(fit.values, slack)
     rounded = joint.measure(fit.form, fit.varies, np.where(fit.varies, values, values[0]))
-    return rounded if rounded and rounded.noise.nats < fit.noise.nats + 0.5 else fit
+    allowance = 0.5 + fit.constants * _NEGLIGIBLE**2 / 2
+    return rounded if rounded and rounded.noise.nats < fit.noise.nats + allowance else fit
 
 
 def _formula(

@@ -38,7 +38,7 @@ def _compared_on_some(chooser: Chooser, forms: list[Form], is_late: Callable[[],
         is_beaten = any(size(it.form.expr) <= size(fit.form.expr) and it.noise.nats < fit.noise.nats for it in fits)
         is_needed = all(chooser.length(each) == math.inf for each in extended)
         if is_needed or ((rank < _REFINED_FORMS or not is_beaten) and not is_late()):
-            extended.append(chooser.extended(fit, RESTARTS * (is_needed or rank < _REFINED_FORMS)))
+            extended.append(chooser.extended(fit, RESTARTS * (rank < _REFINED_FORMS and not is_late())))
     return list(filter(None, extended))
 
 
