@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+APT_INSTALL := $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends
 DEBIAN_PACKAGES := bubblewrap chromium coq gcc libc6-dev libcoq-hammer
 export PATH := $(PATH):$(CURDIR)/.tools/lean/bin
 
@@ -31,15 +32,20 @@ kernels:
 	$(BIN)/pip install -q -e .
 	touch $@
 
-.venv/test-installed: pyproject.toml
+.venv/test-installed: pyproject.toml | .tools/venv-installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q "pip>=25.1"
 	$(BIN)/pip install -q torch==2.13.0 -e ".[local,cluster,vision]" --group test
 	touch $@ .venv/installed
 
-.tools/debian-installed:
+# Debian's Python comes without the part that puts pip into an environment.
+.tools/venv-installed:
 	$(SUDO) apt-get update -qq
-	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(DEBIAN_PACKAGES)
+	$(APT_INSTALL) python3-venv
+	mkdir -p .tools && touch $@
+
+.tools/debian-installed: | .tools/venv-installed
+	$(APT_INSTALL) $(DEBIAN_PACKAGES)
 	mkdir -p .tools && touch $@
 
 .tools/lean/bin/lean: | .venv/test-installed
