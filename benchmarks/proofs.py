@@ -33,9 +33,10 @@ def baseline_proof(suite, problem, seconds, unfold):
     """The first of a few standard tactics that works."""
     variables = re.findall(r"\((\w+) : \(?(?:nat|list|Nat|List|TTree)", problem["statement"])
     if suite.startswith("minif2f"):
-        tactics = " | ".join(
-            f"solve [timeout {max(seconds // 5, 1)} {t}]" for t in ("lia", "lra", "field", "nia", "nra")
-        )
+        # Naming a tactic that the header does not import would fail the whole file.
+        field = ["field"] if re.search(r"Reals|Coquelicot|QArith", problem["header"]) else []
+        names = ["lia", "lra", *field, "nia", "nra"]
+        tactics = " | ".join(f"solve [timeout {max(seconds // len(names), 1)} {name}]" for name in names)
         return f"intros; first [{tactics}]."
     if "coq" in suite:
         tactics = " | ".join(
