@@ -12,8 +12,8 @@ from scripted_server import FOR_EVER, Answer
 
 from abduce.proofs import gate
 from abduce.proofs.assistants import open_document
-from abduce.proofs.assistants.process import Workspace
-from abduce.proofs.state import Clock, Rejected
+from abduce.proofs.assistants.process import Child, Crashed, Workspace
+from abduce.proofs.state import Clock, OutOfTime, Rejected
 
 TWO = "Theorem easy : True.\nAdmitted.\nParameter P : Prop.\nTheorem hard : P.\nAdmitted.\n"
 SESSIONS = {
@@ -47,6 +47,23 @@ def test_a_session_outlives_a_loop_and_a_crash(suffix, save):
     assert set(psutil.Process().children(recursive=True)) <= earlier
 
 
+def test_an_assistant_that_will_not_stop_is_not_waited_for_past_the_time(save):
+    earlier = set(psutil.Process().children(recursive=True))
+    with first_goal(save("Frozen.v", SESSIONS[".v"][0])) as (session, root):
+        for process in set(psutil.Process().children(recursive=True)) - earlier:
+            process.suspend()
+        session.clock = Clock(0)
+        with pytest.raises(OutOfTime):
+            session.sequent(root)
+
+
+def test_a_process_that_keeps_printing_still_times_out(tmp_path):
+    child = Child(Workspace(tmp_path, 1000), ["sh", "-c", "while :; do echo; done"], tmp_path)
+    with pytest.raises(Crashed, match="timeout"):
+        child.read(b"never", 0.1)
+    child.kill()
+
+
 def test_a_tactic_that_eats_memory_is_stopped(save):
     with first_goal(save("Huge.v", "Theorem t : Nat.pow 2 40 = 0 \\/ True.\nAdmitted.\n"), megabytes=400) as found:
         session, root = found
@@ -61,7 +78,9 @@ def test_an_interruption_keeps_what_was_proved(number, save, script):
     server, _ = script(lambda _: asked.set() or Answer(delay=FOR_EVER))
     path = save("Two.v", TWO)
     options = ["--write", "--jobs", "1", "--time", "3000", "--llm", server.model, "--llm-url", server.url]
-    with subprocess.Popen([sys.executable, "-m", "abduce", "prove", path, *options], stderr=subprocess.PIPE) as run:
+    # Tests that a shell started in the background hand on an ignored SIGINT.
+    start = "import signal, abduce.cli; signal.signal(signal.SIGINT, signal.default_int_handler); abduce.cli.main()"
+    with subprocess.Popen([sys.executable, "-c", start, "prove", path, *options], stderr=subprocess.PIPE) as run:
         try:
             assert asked.wait(600)
             assistants = psutil.Process(run.pid).children(recursive=True)
@@ -73,6 +92,11 @@ def test_an_interruption_keeps_what_was_proved(number, save, script):
     assert path.read_text() == TWO.replace("Admitted.", "Proof.\n  auto.\nQed.", 1)
     assert assistants
     assert [left for left in psutil.wait_procs(assistants, 2)[1] if left.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_nohup_is_respected():
+    code = "import signal as s, abduce.cli.prove as p; p.end_like_ctrl_c(); s.raise_signal(s.SIGHUP)"
+    assert subprocess.run(["nohup", sys.executable, "-c", code], capture_output=True).returncode == 0
 
 
 def test_bubblewrap_confines_writing_wherever_it_can_run(tmp_path):

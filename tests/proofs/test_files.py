@@ -66,9 +66,10 @@ def test_coq_project_is_honoured(tmp_path, save, prove):
     assert set(tmp_path.rglob("*")) == before
 
 
-def test_a_proof_from_an_admitted_lemma_of_the_file_names_it(save, prove):
+def test_a_proof_from_an_admitted_lemma_of_the_file_names_it_and_is_not_reused(tmp_path, save, prove):
     source = "Parameter P : nat -> Prop.\nLemma all : forall n, P n.\nAdmitted.\nTheorem one : P 1.\nAdmitted.\n"
-    result, found = prove(save("Leans.v", source))
+    result, found = prove(save("Leans.v", source), library=tmp_path / "library.json")
+    assert "P 1" not in (tmp_path / "library.json").read_text()
     assert (found["one"].status, found["one"].leans_on) == ("unproved", ["all"])
     assert "⊢ P " in found["all"].state
     assert result.source == result.original

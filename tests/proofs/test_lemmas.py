@@ -69,6 +69,25 @@ End Abstract.
     assert "snoc" in found["back_length"].lemmas[0]["statement"]
 
 
+LOOPS = """\
+@[reducible] def Negative (x : Int) : Prop := x < 0
+def skip (a : Array Int) (i : Nat) : Nat := if i < a.size then if a[i]! < 0 then i else skip a (i + 1) else i
+theorem skipped (a : Array Int) : skip a 0 ≤ a.size ∧ ∀ k < skip a 0, ¬Negative a[k]! := sorry
+def raise (a : Array Int) (i : Nat) (out : Array Int) : Array Int :=
+  if i < a.size then raise a (i + 1) (out.push (a[i]! + 1)) else out
+theorem raised (a : Array Int) :
+    (raise a 0 #[]).size = a.size ∧ ∀ k < a.size, (raise a 0 #[])[k]! = a[k]! + 1 := sorry
+theorem doubled (x : Int) (h : Negative x) : Negative (2 * x) := sorry
+"""
+
+
+def test_a_loop_gets_its_invariant_and_grind_only_the_names_that_it_takes(save, prove):
+    result, found = prove(save("Loops.lean", LOOPS))
+    assert result.proved
+    assert "index ≤ a.size" in found["raised"].proof
+    assert b"lax" not in result.source
+
+
 def test_an_earlier_theorem_is_not_used_to_make_a_goal_harder(save):
     source = "Require Import List.\nFixpoint sum xs := match xs with nil => 0 | x :: r => x + sum r end.\n"
     source += "Axiom sum_fold : forall xs, fold_left Nat.add xs 0 = sum xs.\n"

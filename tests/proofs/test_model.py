@@ -6,7 +6,7 @@ import pytest
 
 from abduce.errors import InputError
 from abduce.proofs.model.agent import is_as_hard
-from abduce.proofs.state import Goal
+from abduce.proofs.state import Goal, OutOfTime, Proof
 
 EVEN = {
     ".v": "Require Import Lia.\n"
@@ -43,6 +43,29 @@ def test_no_call_is_paid_for_what_automation_proves(save, prove, script):
     server, model = script("auto.")
     _, found = prove(save("Easy.v", "Theorem easy : forall n, n + 0 = n.\nAdmitted.\n"), **model)
     assert (found["easy"].status, server.prompts) == ("proved", [])
+
+
+def test_a_model_that_takes_all_the_time_or_cheats_costs_the_search_no_proof(save, prove, script, monkeypatch):
+    def consult(prover, state, conversation):
+        consulted.append(state)
+        if "length" in str(state):
+            raise OutOfTime
+        return Proof("fix again 1", (Proof("exact again"),))
+
+    consulted = []
+    monkeypatch.setattr("abduce.proofs.prover._BEFORE_THE_MODEL", 0)
+    monkeypatch.setattr("abduce.proofs.prover._Prover._consult", consult)
+    source = """\
+Fixpoint count (xs : list nat) n := match xs with nil => n | cons _ r => count r (S n) end.
+Fixpoint double n m := match n with 0 => m | S k => double k (S (S m)) end.
+Theorem starved : forall xs, count xs 0 = length xs.
+Admitted.
+Theorem misled : forall n, double n 0 = n + n.
+Admitted.
+"""
+    result, _ = prove(save("Slow.v", source), **script("")[1])
+    assert len(consulted) == 2
+    assert result.proved
 
 
 def test_hint_retrieval_and_budget(save, prove, script):

@@ -22,7 +22,9 @@ def say(line: str) -> None:
 def end_like_ctrl_c() -> None:
     """A request to terminate, or a closed terminal, ends the assistants and keeps what was proved."""
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.default_int_handler)
+        # Under `nohup` a closed terminal must end nothing.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
 
 
 def describe(theorem: "TheoremResult") -> str:

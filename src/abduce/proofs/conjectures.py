@@ -30,6 +30,8 @@ from abduce.runs.atomic import FilePath
 LIMIT = 30
 _FIRST_TERM, _LARGEST_TERM = 5, 7
 _INVENTIONS = 20
+_GROUP = 10
+"""Functions explored together, with those that they call. The terms grow as a power of their number."""
 
 
 @dataclass(frozen=True)
@@ -53,18 +55,19 @@ def conjecture(
         session.enter(document.end())
         bench = Workbench(session, Names(document))
         declared = (session.symbol(entry.name) for entry in document.declared)
-        functions = [s for s in declared if s and s.kind == "function" and terms.unbind(s.type)[1] not in SORTS]
-        if not functions:
+        functions = (s for s in declared if s and s.kind == "function" and terms.unbind(s.type)[1] not in SORTS)
+        if not (group := list(itertools.islice(functions, _GROUP))):
             raise InputError(f"{path} defines no function to make conjectures about")
-        roots = [name for function in functions for name in (function.name, *terms.names(function.type))]
-        if bench.theory.words.nat in roots:
-            roots.append(terms.head(bench.theory.words.operators["add"]))
-        bench.survey(bench.theory.closure(roots), "", [theorem.name for theorem in document.theorems])
-        rounds = _Rounds(bench, functions, limit, progress or (lambda _: None))
-        for stage, share in ((rounds.play, 0.65), (rounds.prune, 0.1)):
-            with session.within(Clock(time).share(share)):
-                stage()
-        with session.within(Clock(time).share(0.1)):
+        rounds = _Rounds(bench, limit, progress or (lambda _: None))
+        with session.within(Clock(time, 0.65)):
+            while group and len(session.lemmas) < limit and session.clock.left > 0:
+                following = list(itertools.islice(functions, _GROUP))
+                with session.within(session.clock.share(0.5 if following else 1)):
+                    rounds.play(group)
+                group = following
+        with session.within(Clock(time, 0.1)):
+            rounds.prune()
+        with session.within(Clock(time, 0.1)):
             _, lemmas, imports = bench.finish([], cited=[lemma.name for lemma in session.lemmas])
         unproved = [session.write(sequent.statement()) for sequent in rounds.open[:limit]]
         session.close()
@@ -90,26 +93,29 @@ def _certified(document: Document, lemmas: list[Fact], imports: set[str], unprov
 
 
 class _Rounds:
-    def __init__(
-        self, bench: Workbench, functions: Sequence[Symbol], limit: int, progress: Callable[[str], None]
-    ) -> None:
+    def __init__(self, bench: Workbench, limit: int, progress: Callable[[str], None]) -> None:
         self._bench, self._limit, self._progress = bench, limit, progress
-        self._explorer = Explorer(bench.tester, *_types(bench, functions), bench.scope)
         self._rewards: dict[str, list[float]] = defaultdict(list)
         self._seen: set[tuple[Term, ...]] = set()
         self._stuck: dict[Sequent, list[Sequent]] = {}
         self.open: list[Sequent] = []
         """Conjectures that passed the tests and that a first attempt could not prove."""
 
-    def play(self) -> None:
-        self._prove(self._explorer.bridges())
+    def play(self, functions: Sequence[Symbol]) -> None:
+        bench, earlier = self._bench, set(self.open)
+        roots = [name for function in functions for name in (function.name, *terms.names(function.type))]
+        if bench.theory.words.nat in roots:
+            roots.append(terms.head(bench.theory.words.operators["add"]))
+        bench.survey(bench.theory.closure(roots), "", [theorem.name for theorem in bench.session.document.theorems])
+        explorer = Explorer(bench.tester, *_types(bench, functions), bench.scope)
+        self._prove(explorer.bridges())
         # Small laws often need larger ones, as reversing twice needs the reverse of an append, so they start together.
-        self._prove([sequent for _ in range(_FIRST_TERM) for sequent in self._explorer.grow()])
+        self._prove([sequent for _ in range(_FIRST_TERM) for sequent in explorer.grow()])
         for _ in range(_FIRST_TERM, _LARGEST_TERM):
-            self._prove(self._explorer.grow())
-        self._prove(self._explorer.implications())
-        for sequent in list(self.open):
-            with self._bench.session.within(self._bench.session.clock.share(0.3)):
+            self._prove(explorer.grow())
+        self._prove(explorer.implications())
+        for sequent in [sequent for sequent in self.open if sequent not in earlier]:
+            with bench.session.within(bench.session.clock.share(0.3)):
                 self._try(sequent, invent=True)
 
     def _prove(self, conjectures: list[Sequent]) -> None:

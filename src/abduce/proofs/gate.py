@@ -37,19 +37,31 @@ def _audit(document: Document, solutions: Mapping[Theorem, Solution]) -> dict[Th
 def _sift(
     document: Document, solutions: Mapping[Theorem, Solution], verdicts: dict[Theorem, Verdict], error: str
 ) -> dict[Theorem, Solution]:
-    """The file failed as a whole. Add the solutions one by one, each with every import if its own are too few."""
+    """The file failed as a whole. Find the solutions at fault by halving, and try each of those with every import."""
     kept: dict[Theorem, Solution] = {}
-    for theorem, solution in solutions.items():
-        verdicts[theorem] = Verdict(f"the gate refuses the proof: {error}")
-        generous = replace(solution, imports=frozenset(document.imports))
-        for option in dict.fromkeys([solution, generous]):
-            if {**kept, theorem: option} == solutions:
-                continue
-            try:
-                _audit(document, {**kept, theorem: option})
-            except Rejected as refusal:
-                verdicts[theorem] = Verdict(f"the gate refuses the proof: {refusal}")
-            else:
-                kept[theorem] = option
-                break
+
+    def add(more: Mapping[Theorem, Solution]) -> str | None:
+        """The reason why they cannot be kept."""
+        if {**kept, **more} == solutions:
+            return error
+        try:
+            _audit(document, {**kept, **more})
+        except Rejected as refusal:
+            return str(refusal)
+        kept.update(more)
+        return None
+
+    def sort_out(theorems: list[Theorem]) -> None:
+        if not (refusal := add({theorem: solutions[theorem] for theorem in theorems})):
+            return
+        if half := len(theorems) // 2:
+            sort_out(theorems[:half])
+            sort_out(theorems[half:])
+            return
+        (theorem,) = theorems
+        generous = replace(solutions[theorem], imports=frozenset(document.imports))
+        if generous == solutions[theorem] or (refusal := add({theorem: generous})):
+            verdicts[theorem] = Verdict(f"the gate refuses the proof: {refusal}")
+
+    sort_out(list(solutions))
     return kept

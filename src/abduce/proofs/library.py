@@ -41,6 +41,12 @@ class Library:
             self._lemmas |= {lemma.statement: lemma for lemma in lemmas}
             self._trusted |= {proof for _, proof in goals} | {lemma.proof for lemma in lemmas if lemma.proof}
 
+    def forget(self, goals: list[tuple[State, Proof]]) -> None:
+        """Drop the proofs that the gate refused."""
+        for state, proof in goals:
+            if self._goals.get(str(state)) == proof:
+                del self._goals[str(state)]
+
     def save(self) -> None:
         def merge(content: dict[str, Any]) -> dict[str, Any]:
             stored = content.get(self._language, {})

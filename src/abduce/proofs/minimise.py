@@ -7,10 +7,9 @@ from abduce.proofs.assistants.session import Session
 from abduce.proofs.state import OutOfTime, Proof, State
 
 _OPTIONAL = re.compile(
-    r" \+lax|(?<=congruence) 30|"
-    r"(?<=eauto) 2| with datatypes| generalizing .*| eqn:\w+$| using [\w., ']+$| in \*$| with arith$"
+    r"(?<=congruence) 30|(?<=eauto) 2| with datatypes| generalizing .*| eqn:\w+$| using [\w., ']+$| in \*$| with arith$"
 )
-_LISTING = re.compile(r"(simp_all|simp|grind|grind \+lax) \[([^\[\]]*)\]")
+_LISTING = re.compile(r"(simp_all|simp|grind) \[([^\[\]]*)\]")
 
 
 def minimise(session: Session, state: State, proof: Proof) -> Proof:

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 
 from abduce.proofs import terms
 from abduce.proofs.assistants.document import Solution, Theorem
-from abduce.proofs.assistants.session import PATIENCE, Session
-from abduce.proofs.lemmas.invent import Inventor
+from abduce.proofs.assistants.session import Session
 from abduce.proofs.lemmas.refute import Refutation, Refuter
 from abduce.proofs.library import Library
-from abduce.proofs.model.agent import Agent
 from abduce.proofs.model.conversation import Conversation, Found, ModelSettings
-from abduce.proofs.model.decompose import decompose
 from abduce.proofs.state import Clock, OutOfTime, Proof, Rejected, State
 from abduce.proofs.workbench import Names, Workbench
+
+_BEFORE_THE_MODEL = 0.2
+"""The share of the time that lemma invention gets before a call is paid for."""
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,7 @@ class Attempt:
 
 def attempt(session: Session, theorem: Theorem, settings: Settings, barred: Collection[str]) -> Attempt:
     """`barred` names the theorems above that are still admitted."""
-    result, session.clock, session.steps = Attempt(), Clock(PATIENCE), 0
-    start = time.monotonic()
+    result, start = Attempt(), time.monotonic()
     try:
         session.enter(theorem)
         _Prover(session, settings, barred, result).run()
@@ -108,25 +107,29 @@ class _Prover:
             settings.library.recall_lemmas(bench)
             if proof := bench.search.attempt(state):
                 return proof
+            # Most theorems never get here, and for an easy one imports are a good part of the run.
+            from abduce.proofs.lemmas.invent import Inventor
+
             steps = Inventor(bench, state).steps()
-        if settings.model:
-            # The search goes on whenever the model is thinking, so a weak or slow model costs it little.
-            patience = self._session.clock.share(0.2)
-            for proof in steps:
-                if proof:
-                    return proof
-                if patience.left <= 0:
-                    break
-            try:
-                if proof := self._consult(state, Conversation(bench, settings.model, self._barred, steps)):
-                    return proof
-            except Found as found:
-                return found.proof
-        return next(filter(None, steps), None)
+        if not settings.model:
+            return next(filter(None, steps), None)
+        patience = self._session.clock.share(_BEFORE_THE_MODEL)
+        for proof in steps:
+            if proof:
+                return proof
+            if patience.left <= 0:
+                break
+        return self._consult(state, Conversation(bench, settings.model, self._barred, steps))
 
     def _consult(self, state: State, conversation: Conversation) -> Proof | None:
+        from abduce.proofs.model.agent import Agent
+        from abduce.proofs.model.decompose import decompose
+
         agent = Agent(conversation, self._settings.automation)
-        return agent.prove(state) or decompose(agent, state)
+        try:
+            return agent.prove(state) or decompose(agent, state)
+        except Found as found:
+            return found.proof
 
     def _is_false(self) -> bool:
         if not self._refuter:
@@ -152,7 +155,7 @@ class _Prover:
 
     def _conclude(self, goals: list[tuple[State, Proof]]) -> None:
         result = self._result
-        self._session.clock = Clock(self._settings.seconds).share(0.15)
+        self._session.clock = Clock(self._settings.seconds, 0.15)
         proofs, lemmas, imports = self._bench.finish(goals, shorten=not self._refutation)
         if self._refutation:
             result.goals, result.counterexample = [], self._refutation.counterexample

@@ -8,14 +8,14 @@ import os
 import threading
 import time as clock
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from abduce.errors import InputError
 from abduce.proofs import gate
 from abduce.proofs.assistants import MEGABYTES, open_document
-from abduce.proofs.assistants.document import Document, Theorem, Verdict
+from abduce.proofs.assistants.document import Document, Solution, Theorem, Verdict
 from abduce.proofs.assistants.session import Trace
 from abduce.proofs.library import Library
 from abduce.proofs.model.conversation import model_settings
@@ -164,21 +164,30 @@ def solve(
     progress: Callable[[str], None] | None = None,
 ) -> tuple[list[TheoremResult], bytes, bool]:
     """A result for each theorem, the source with the accepted proofs, and whether the search was interrupted."""
-    team = Team(document, chosen, settings, trace, progress or (lambda _: None))
-    interrupted = team.search(jobs)
-    solutions = {item: found.solution for item, found in team.attempts.items() if found.solution}
-    try:
-        verdicts, source = gate.judge(document, solutions)
-    except KeyboardInterrupt:
-        # Only a second Ctrl-C gives up the proofs that were found.
+    team = Team(document, trace, progress or (lambda _: None))
+    passes = [settings]
+    if settings.model and settings.automation:
+        # A slow or wrong model may use up a theorem's time, and a local one takes the processor too. So what is left
+        # gets the very search that it would have had with no model.
+        passes.append(replace(settings, model=None))
+    left, solutions, interrupted = chosen, dict[Theorem, Solution](), False
+    verdicts, source = dict[Theorem, Verdict](), document.source
+    for each in passes:
+        interrupted = team.search(left, each, jobs)
+        judged, solutions = solutions, {item: found.solution for item, found in team.attempts.items() if found.solution}
+        try:
+            verdicts, source = (verdicts, source) if solutions == judged else gate.judge(document, solutions)
+        except KeyboardInterrupt:
+            # Only a second Ctrl-C gives up the proofs that were found.
+            if interrupted:
+                raise
+            interrupted, (verdicts, source) = True, gate.judge(document, solutions)
+        left = [item for item in chosen if item not in verdicts or verdicts[item].refusal]
+        settings.library.forget([goal for item in left if item in solutions for goal in team.attempts[item].goals])
         if interrupted:
-            raise
-        interrupted, (verdicts, source) = True, gate.judge(document, solutions)
-    return (
-        [_report(document, item, team.attempts.get(item), verdicts.get(item)) for item in chosen],
-        source,
-        interrupted,
-    )
+            break
+    results = [_report(document, item, team.attempts.get(item), verdicts.get(item)) for item in chosen]
+    return results, source, interrupted
 
 
 def _listed(value: str | Sequence[str]) -> list[str]:

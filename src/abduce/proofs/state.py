@@ -3,9 +3,11 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from abduce.proofs.terms import Term, rename, words
+
+_GRACE = 1.0
 
 
 class Rejected(Exception):
@@ -19,9 +21,9 @@ class OutOfTime(Exception):
 class Clock:
     """The time for one theorem."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, fraction: float = 1) -> None:
         self.seconds = seconds
-        self._end = time.monotonic() + seconds
+        self._end = self._last_end = time.monotonic() + fraction * seconds
 
     @property
     def left(self) -> float:
@@ -30,8 +32,13 @@ class Clock:
     def share(self, fraction: float) -> "Clock":
         """A clock for one stage, which may use this much of what is left."""
         stage = Clock(self.left * fraction)
-        stage.seconds = self.seconds
+        stage.seconds, stage._last_end = self.seconds, self._last_end
         return stage
+
+    @property
+    def patience(self) -> float:
+        """How long an assistant that will not stop may be waited for: a little past the end of the last stage."""
+        return self._last_end + _GRACE - time.monotonic()
 
     def allowance(self, weight: float = 1) -> float:
         """The time for one tactic: it grows with the budget, more slowly, so that no tactic takes it all."""
@@ -40,8 +47,7 @@ class Clock:
         return min(left, weight * (self.seconds / 10) ** 0.5)
 
 
-@dataclass(frozen=True)
-class Goal:
+class Goal(NamedTuple):
     hypotheses: tuple[str, ...]
     target: str
 
@@ -49,8 +55,7 @@ class Goal:
         return "\n".join([*self.hypotheses, f"⊢ {self.target}"])
 
 
-@dataclass(frozen=True)
-class State:
+class State(NamedTuple):
     """Open goals and the way to them, so that a restarted assistant can be brought back to any state.
 
     The root is a hole's number in the current theorem, or a statement. A step is a tactic, or the goal to focus on.

@@ -2,42 +2,43 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from abduce.proofs.assistants.document import Document, Theorem
+from abduce.proofs.assistants.document import Document, Solution, Theorem
 from abduce.proofs.assistants.session import Session, Trace
 from abduce.proofs.prover import Attempt, Settings, attempt
+
+
+def _cites(solution: Solution, theorems: set[Theorem]) -> bool:
+    names = {theorem.name.rpartition(".")[2] for theorem in theorems}
+    proofs = [*(proof for hole in solution.proofs for proof in hole), *(lemma.proof for lemma in solution.lemmas)]
+    return any(word.rpartition(".")[2] in names for proof in proofs if proof for word in proof.words())
 
 
 class Team:
     """Workers take theorems in order, each with its own assistant."""
 
-    def __init__(
-        self,
-        document: Document,
-        chosen: list[Theorem],
-        settings: Settings,
-        trace: Trace | None,
-        progress: Callable[[str], None],
-    ) -> None:
-        self._document, self._settings, self._trace, self._progress = document, settings, trace, progress
-        self._chosen = chosen
+    def __init__(self, document: Document, trace: Trace | None, progress: Callable[[str], None]) -> None:
+        self._document, self._trace, self._progress = document, trace, progress
         self.attempts: dict[Theorem, Attempt] = {}
-        self._assumed: dict[Theorem, set[str]] = {}
+        self._pending: list[Theorem] = []
+        self._open = set(document.theorems)
+        """The theorems that are known to stay admitted."""
+        self._barred: dict[Theorem, set[Theorem]] = {}
         self._lock = threading.Lock()
 
-    def search(self, jobs: int) -> bool:
-        """Returns whether it was interrupted."""
-        chosen = self._chosen
-        stop, pending = self._document.workspace.stop, list(reversed(chosen))
+    def search(self, theorems: Sequence[Theorem], settings: Settings, jobs: int) -> bool:
+        """Returns whether it was interrupted. A solution from an earlier search stays unless another is found."""
+        stop, self._pending = self._document.workspace.stop, list(reversed(theorems))
+        self._open -= set(theorems)
         try:
             with ThreadPoolExecutor(jobs) as pool:
                 try:
-                    while pending:
-                        for worker in [pool.submit(self._work, pending) for _ in range(min(jobs, len(pending)))]:
+                    while self._pending:
+                        for worker in [pool.submit(self._work, settings) for _ in self._pending[:jobs]]:
                             worker.result()
-                        pending += [item for item in reversed(chosen) if self._was_misled(item)]
+                        self._pending = [item for item in reversed(theorems) if self._was_misled(item)]
                 finally:
                     stop.set()
         except KeyboardInterrupt:
@@ -46,44 +47,36 @@ class Team:
             stop.clear()
         return False
 
-    def _is_open(self, theorem: Theorem) -> bool:
-        """Whether the theorem is known to stay admitted."""
-        found = self.attempts.get(theorem)
-        return not (found.solution and not found.solution.refutes) if found else theorem not in self._chosen
-
     def _was_misled(self, theorem: Theorem) -> bool:
         """Whether its proof cites a theorem that another worker was on at the time, and that stayed admitted."""
         solution = self.attempts[theorem].solution
-        failed = {
-            item.name.rpartition(".")[2]
-            for item in self._document.theorems
-            if item.name in self._assumed[theorem] and self._is_open(item)
-        }
-        proofs = (
-            [*(proof for hole in solution.proofs for proof in hole), *(lemma.proof for lemma in solution.lemmas)]
-            if solution
-            else []
-        )
-        return any(word.rpartition(".")[2] in failed for proof in proofs if proof for word in proof.words())
+        return bool(solution and _cites(solution, self._open_above(theorem) - self._barred[theorem]))
 
-    def _work(self, pending: list[Theorem]) -> None:
+    def _open_above(self, theorem: Theorem) -> set[Theorem]:
+        with self._lock:
+            return {item for item in self._open if item.place < theorem.place}
+
+    def _work(self, settings: Settings) -> None:
         with contextlib.closing(self._document.session()) as session:
             session.trace = self._trace
-            while theorem := self._take(pending):
-                self._attempt(session, theorem)
+            while theorem := self._take():
+                self._attempt(session, theorem, settings)
 
-    def _take(self, pending: list[Theorem]) -> Theorem | None:
+    def _take(self) -> Theorem | None:
         with self._lock:
-            return pending.pop() if pending else None
+            return self._pending.pop() if self._pending else None
 
-    def _attempt(self, session: Session, theorem: Theorem) -> None:
-        above = [item for item in self._document.theorems if item.place < theorem.place]
-        barred = {item.name for item in above if self._is_open(item)}
-        self._assumed[theorem] = {item.name for item in above} - barred
-        self.attempts[theorem] = found = attempt(session, theorem, self._settings, barred)
-        if found.solution and not found.solution.refutes:
-            self._settings.library.remember(found.goals, list(found.solution.lemmas))
-        outcome = (
-            "nothing found" if not found.solution else "counterexample" if found.solution.refutes else "candidate proof"
-        )
-        self._progress(f"{theorem.name}: {outcome} after {found.seconds:.1f} s")
+    def _attempt(self, session: Session, theorem: Theorem, settings: Settings) -> None:
+        self._barred[theorem] = barred = self._open_above(theorem)
+        found = attempt(session, theorem, settings, {item.name for item in barred})
+        solution, earlier = found.solution, self.attempts.get(theorem, Attempt())
+        if solution and not solution.refutes and not _cites(solution, barred):
+            settings.library.remember(found.goals, list(solution.lemmas))
+        else:
+            with self._lock:
+                self._open.add(theorem)
+        outcome = "nothing found" if not solution else "counterexample" if solution.refutes else "candidate proof"
+        kept = earlier if earlier.solution and not solution else found
+        kept.seconds, kept.steps = earlier.seconds + found.seconds, earlier.steps + found.steps
+        self.attempts[theorem] = kept
+        self._progress(f"{theorem.name}: {outcome} after {kept.seconds:.1f} s")

@@ -5,6 +5,7 @@ match only the scrutinee is kept, and whatever else the search has no use for is
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
@@ -86,6 +87,7 @@ def bind(binders: Binders, body: Term, kind: str = FORALL) -> Term:
     return body
 
 
+@functools.lru_cache(1 << 12)
 def unbind(term: Term) -> tuple[Binders, Term]:
     binders = []
     while head(term) == FORALL:
@@ -132,7 +134,7 @@ def substitute(term: Term, values: Mapping[str, Term]) -> Term:
         if name != "_" and any(name in names(value) for value in inner.values()):
             inner[name] = name = name + "'"
         return (kind, name, substitute(type_, values), substitute(body, inner))
-    return apply(values.get(term[0], term[0]), *(substitute(argument, values) for argument in term[1:]))
+    return apply(*map(substitute, term, itertools.repeat(values)))
 
 
 def replace(term: Term, old: Term, new: Term) -> Term:
@@ -147,7 +149,7 @@ def match(pattern: Term, term: Term, variables: Collection[str], found: dict[str
         return found.setdefault(pattern, term) == term if pattern in variables else pattern == term
     if isinstance(term, str) or len(pattern) != len(term):
         return False
-    return all(match(left, right, variables, found) for left, right in zip(pattern, term, strict=True))
+    return all(map(match, pattern, term, itertools.repeat(variables), itertools.repeat(found)))
 
 
 @functools.lru_cache(1 << 14)

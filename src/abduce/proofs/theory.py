@@ -1,6 +1,7 @@
 """Types and definitions around one theorem, as far as the assistant has told them."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -29,11 +30,11 @@ class Sequent:
 
     @functools.cached_property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(name for formula in self.formulas for name in terms.names(formula)))
+        return list(dict.fromkeys(itertools.chain(*map(terms.names, self.formulas))))
 
     @functools.cached_property
     def subterms(self) -> list[Term]:
-        return list(dict.fromkeys(term for formula in self.formulas for term in terms.subterms(formula)))
+        return list(dict.fromkeys(itertools.chain(*map(terms.subterms, self.formulas))))
 
     @property
     def taken(self) -> set[str]:
@@ -61,7 +62,8 @@ class Theory:
 
     def symbol(self, term: Term, context: Context) -> Symbol | None:
         """The global name at the head of a term."""
-        return None if head(term) in context or head(term) in SORTS else self.session.symbol(head(term))
+        name = head(term)
+        return None if name in context or name in SORTS else self.session.symbol(name)
 
     def kind(self, term: Term, context: Context) -> str | None:
         symbol = self.symbol(term, context)
@@ -78,7 +80,7 @@ class Theory:
         context: dict[str, Term] = {}
         hypotheses = []
         for name, type_ in binders:
-            if self.is_proposition(type_, {**(outer or {}), **context}):
+            if self.is_proposition(type_, {**outer, **context} if outer else context):
                 hypotheses.append((name, type_))
             else:
                 context[name] = type_
@@ -114,10 +116,10 @@ class Theory:
 
     def split(self, term: Term, context: Context) -> tuple[Term, tuple[Term, ...]]:
         """The function, with its static arguments, and its inputs."""
-        if not arguments(term):
+        if isinstance(term, str) or term[0] in (FORALL, terms.FUN):
             return term, ()
-        count = 1 + (0 if head(term) in context or head(term) == MATCH else self.statics(head(term)))
-        return terms.apply(*term[:count]), tuple(term[count:])
+        count = 0 if term[0] in context or term[0] == MATCH else self.statics(term[0])
+        return term[: 1 + count] if count else term[0], term[1 + count :]
 
     def taken_apart(self, term: Term, context: Context) -> list[Term]:
         """The arguments whose shape the call waits for."""
@@ -181,7 +183,7 @@ class Theory:
         return not any(s.own and s.kind == "other" and not self.is_proposition(s.type, {}) for s in symbols)
 
     def scope(self, sequent: Sequent) -> list[Symbol]:
-        return self.closure(name for name in sequent.names if name not in sequent.context)
+        return self.closure(itertools.filterfalse(sequent.context.__contains__, sequent.names))
 
     def _rank(self, name: str) -> int:
         """The length of the longest chain of recursive functions that starts here."""

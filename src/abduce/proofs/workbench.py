@@ -1,5 +1,6 @@
 """Everything that the work on one theorem shares: the session, the rules in view, and the lemmas proved so far."""
 
+import pkgutil
 import re
 import threading
 from collections.abc import Collection, Mapping, Sequence
@@ -10,13 +11,14 @@ from abduce.proofs.assistants.session import Session, Symbol
 from abduce.proofs.lemmas.testing import Tester
 from abduce.proofs.minimise import minimise
 from abduce.proofs.retrieval import own_lemmas
-from abduce.proofs.search.coq import CoqProposer
 from abduce.proofs.search.engine import Search
-from abduce.proofs.search.lean import LeanProposer
+from abduce.proofs.search.proposer import Proposer
 from abduce.proofs.search.rules import Rule
 from abduce.proofs.state import Fact, Proof, State
 from abduce.proofs.terms import Term
 from abduce.proofs.theory import Sequent, Theory
+
+_PROPOSERS = {"coq": "abduce.proofs.search.coq:CoqProposer", "lean": "abduce.proofs.search.lean:LeanProposer"}
 
 
 class Names:
@@ -42,7 +44,7 @@ class Workbench:
     def __init__(self, session: Session, names: Names) -> None:
         self.session, self.names = session, names
         self.theory = Theory(session)
-        self.proposer = (CoqProposer if session.document.language == "coq" else LeanProposer)(self.theory)
+        self.proposer: Proposer = pkgutil.resolve_name(_PROPOSERS[session.document.language])(self.theory)
         self.search = Search(self.proposer)
         self.scope: list[Symbol] = []
         self.tester = Tester(self.theory, [])

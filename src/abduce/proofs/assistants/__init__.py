@@ -1,19 +1,19 @@
 """Drivers for the proof assistants, and the gate that decides what is proved."""
 
 import contextlib
+import pkgutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from abduce.errors import InputError
-from abduce.proofs.assistants.coq.document import CoqDocument
 from abduce.proofs.assistants.document import Document
-from abduce.proofs.assistants.lean.document import LeanDocument
 from abduce.proofs.assistants.process import Workspace
 from abduce.proofs.state import Rejected
 
 MEGABYTES = 4096
-_DOCUMENTS: dict[str, type[CoqDocument | LeanDocument]] = {".v": CoqDocument, ".lean": LeanDocument}
+# Only the assistant in use is imported.
+_DOCUMENTS = {".v": "coq.document:CoqDocument", ".lean": "lean.document:LeanDocument"}
 
 
 @contextlib.contextmanager
@@ -23,10 +23,11 @@ def open_document(path: Path, megabytes: int = MEGABYTES, source: bytes | None =
         raise InputError(f"{path} is neither a Coq file (.v) nor a Lean file (.lean)")
     if source is None and not path.is_file():
         raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+    kind = pkgutil.resolve_name(f"{__name__}.{_DOCUMENTS[path.suffix]}")
     with tempfile.TemporaryDirectory(prefix="abduce-") as folder:
         workspace = Workspace(Path(folder).resolve(), megabytes)
         try:
-            document = _DOCUMENTS[path.suffix](path, path.read_bytes() if source is None else source, workspace)
+            document = kind(path, path.read_bytes() if source is None else source, workspace)
         except Rejected as error:
             raise InputError(f"{path} does not compile: {' '.join(str(error).split())[:500]}") from None
         with contextlib.closing(document):

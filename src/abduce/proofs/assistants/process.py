@@ -16,6 +16,8 @@ from abduce.proofs.state import Rejected
 
 _CONFINE = ["--ro-bind", "/", "/", "--dev", "/dev", "--unshare-all", "--die-with-parent"]
 _POLL_SECONDS = 0.1
+_UNWATCHED_SECONDS = 0.3
+"""Measuring memory reads the whole process table, so a short wait goes without it."""
 
 
 class Crashed(Rejected):
@@ -38,6 +40,7 @@ class Workspace:
         self.megabytes = megabytes
         self.stop = threading.Event()
         self.waited = 0.0
+        """Seconds spent on starting the processes, talking to them and ending them."""
 
     def run(
         self, command: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None, confined: bool = True
@@ -62,7 +65,7 @@ class Child:
     ) -> None:
         self._workspace = workspace
         self._buffer = bytearray()
-        folder = str(workspace.folder)
+        folder, start = str(workspace.folder), time.monotonic()
         if confined and (sandbox := _sandbox(shutil.which("bwrap"))):
             command = [*sandbox, "--proc", "/proc", "--bind", folder, folder, *command]
         self.process = subprocess.Popen(
@@ -75,28 +78,36 @@ class Child:
             bufsize=0,
             start_new_session=True,
         )
+        workspace.waited += time.monotonic() - start
         assert self.process.stdin and self.process.stdout  # noqa: PT018
         self._input, self._output = self.process.stdin, self.process.stdout
 
     def ask(self, request: str, until: bytes, seconds: float) -> str:
         data = memoryview(request.encode(errors="replace"))
+        # On a busy core the assistant may do all its work before `write` returns.
+        start = time.monotonic()
         try:
             while data:
                 data = data[self._input.write(data) :]
         except OSError as error:
             raise Crashed("the assistant crashed") from error
+        self._workspace.waited += time.monotonic() - start
         return self.read(until, seconds)
 
     def read(self, until: bytes | None, seconds: float) -> str:
         """Read through the marker, or to the end of the output if there is none."""
-        start = time.monotonic()
+        start, checked, searched = time.monotonic(), 0.0, 0
         try:
-            while until is None or (end := self._buffer.find(until)) < 0:
+            while until is None or (end := self._buffer.find(until, max(searched - len(until), 0))) < 0:
                 if self._workspace.stop.is_set():
                     raise KeyboardInterrupt
+                # Also while output keeps coming: an assistant can loop and print.
+                if (elapsed := time.monotonic() - start) >= checked + _POLL_SECONDS:
+                    self._check_limits(checked := elapsed, seconds)
+                searched = len(self._buffer)
                 if not select.select([self._output], [], [], _POLL_SECONDS)[0]:
-                    self._check_limits(time.monotonic() - start > seconds)
-                elif chunk := self._output.read(1 << 16):
+                    continue
+                if chunk := self._output.read(1 << 16):
                     self._buffer += chunk
                 elif until is None:
                     return self._buffer.decode(errors="replace")
@@ -108,9 +119,11 @@ class Child:
         finally:
             self._workspace.waited += time.monotonic() - start
 
-    def _check_limits(self, late: bool) -> None:
-        if late:
+    def _check_limits(self, elapsed: float, seconds: float) -> None:
+        if elapsed > seconds:
             raise Crashed("timeout")
+        if elapsed < _UNWATCHED_SECONDS:
+            return
         import psutil
 
         with contextlib.suppress(psutil.Error):
@@ -121,9 +134,11 @@ class Child:
                 raise Crashed(f"the assistant used more than {self._workspace.megabytes} MB (see --memory)")
 
     def kill(self) -> None:
+        start = time.monotonic()
         if self.process.returncode is None:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+        self._workspace.waited += time.monotonic() - start
         self._input.close()
         self._output.close()

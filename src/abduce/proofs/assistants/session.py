@@ -1,6 +1,8 @@
 """What the search asks of a live assistant."""
 
 import contextlib
+import functools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,8 +20,6 @@ BLOCK = 60
 """Test inputs are evaluated in blocks of this many, so that a truth value for each fits a machine word."""
 SAME = "=="
 """The head of `(SAME, type, left, right)`, which `evaluate` reads as a test of equality."""
-ROLES = ("add", "mul", "sub", "max", "min", "eq", "le", "lt")
-"""The operations on natural numbers that the decision procedures know."""
 PATIENCE = 600.0
 """Seconds allowed for work that no search chose, such as replaying steps that ran before."""
 
@@ -40,10 +40,16 @@ class Vocabulary:
     nat: str
     zero: str
     succ: str
-    operators: Mapping[str, Term]
-    """Arithmetic on `nat` that the decision procedures know, by role, each waiting for two arguments."""
+    comparisons: tuple[str, str, str]
+    """The boolean functions for =, ≤ and < on `nat`."""
     samples: Mapping[Term, Sequence[str]]
     """Test values for the types that have no constructors to build them from."""
+
+    @functools.cached_property
+    def operators(self) -> dict[str, Term]:
+        """Arithmetic on `nat` that the decision procedures know, by role, each waiting for two arguments."""
+        arithmetic: dict[str, Term] = {role: f"Nat.{role}" for role in ("add", "mul", "sub", "max", "min")}
+        return arithmetic | dict(zip(("eq", "le", "lt"), self.comparisons, strict=True))
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ class Session(ABC):
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.clock = Clock(PATIENCE)
+        self.clock = Clock(PATIENCE, math.inf)
         self.lemmas: list[Fact] = []
         """Statements taken as given from now on. Only the gate checks their proofs."""
         self.trace: Trace | None = None
@@ -92,6 +98,7 @@ class Session(ABC):
     def enter(self, theorem: Theorem) -> None:
         """Move to the place just above this theorem."""
         self.theorem, self.lemmas, self._symbols, self._present = theorem, [], {}, {}
+        self.clock, self.steps = Clock(PATIENCE, math.inf), 0
 
     @contextlib.contextmanager
     def within(self, clock: Clock) -> Iterator[None]:
@@ -111,9 +118,11 @@ class Session(ABC):
     def _ask(self, request: str, until: bytes, seconds: float) -> str:
         assert self._child
         try:
-            return self._child.ask(request, until, seconds)
-        except (Crashed, KeyboardInterrupt):
+            return self._child.ask(request, until, min(seconds, self.clock.patience))
+        except (Crashed, KeyboardInterrupt) as error:
             self.close()
+            if isinstance(error, Crashed) and self.clock.patience <= 0:
+                raise OutOfTime from None
             raise
 
     def run(self, state: State, tactic: str, weight: float = 1, trusted: bool = True) -> State:
@@ -164,7 +173,7 @@ class Session(ABC):
         return self._symbols[name]
 
     def has(self, tactic: str) -> bool:
-        """Whether this tactic exists here."""
+        """Whether this tactic exists here, and accepts any arguments that it is given."""
         if tactic not in self._present:
             self._present[tactic] = self._probe(tactic)
         return self._present[tactic]

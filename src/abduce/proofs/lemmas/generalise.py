@@ -47,7 +47,7 @@ class Generaliser:
         for _ in range(_ROUNDS):
             options = [list(itertools.islice(self._steps(sequent), _OPTIONS)) for sequent in current]
             passing = set(self._passing([option for each in options for option in each]))
-            best = [next((option for option in each if option in passing), None) for each in options]
+            best = [next((tidy(step, self.theory) for step in each if step in passing), None) for each in options]
             finished += [sequent for sequent, step in zip(current, best, strict=True) if step is None]
             current = list(dict.fromkeys(filter(None, best)))
         finished = list(dict.fromkeys(finished + current))
@@ -79,12 +79,7 @@ class Generaliser:
         return tidy(replace(goal, hypotheses=kept), self.theory)
 
     def _steps(self, sequent: Sequent) -> Iterator[Sequent]:
-        return (
-            tidy(step, self.theory)
-            for step in itertools.chain(
-                self._weaker_premises(sequent), self._abstractions(sequent), self._apart(sequent)
-            )
-        )
+        return itertools.chain(self._weaker_premises(sequent), self._abstractions(sequent), self._apart(sequent))
 
     def _weaker_premises(self, sequent: Sequent) -> Iterator[Sequent]:
         hypotheses, target = sequent.hypotheses, sequent.target

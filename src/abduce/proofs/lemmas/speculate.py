@@ -106,7 +106,7 @@ class Speculator:
             wanted, *others = self._digests(side.variables + twins, [left, *varied], type_)
             needed = frozenset(name for (name, _), digest in zip(data, others, strict=True) if digest != wanted)
             options = _RightSides(side, self._functions, theory.split(left, side.context))
-            waits = functools.partial(self._waits, context=side.context)
+            waits = functools.cache(functools.partial(self._waits, context=side.context))
             for symbols in (range(_MOST_SYMBOLS), [_MOST_SYMBOLS]):
                 rights = (term for count in symbols for term in options.using(type_, needed, count))
                 fresh = sorted((t for t in rights if options.is_new(t) and waits(t) <= waits(left)), key=waits)

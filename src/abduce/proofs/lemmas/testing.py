@@ -126,6 +126,9 @@ class Tester:
                 counts[type_] += 1
         return columns
 
+    def _inputs_of(self, sequent: Sequent) -> dict[str, Column]:
+        return self.inputs(tuple(each for each in sequent.variables if each[0] in sequent.names or each[1] in SORTS))
+
     def test(self, sequents: Sequence[Sequent], trusted: bool = True) -> list[Outcome | None]:
         """One batch for all. None stands for a statement that cannot be evaluated."""
         columns: dict[str, Column] = {}
@@ -133,9 +136,7 @@ class Tester:
         plans: list[list[Callable[[list[int]], int]] | None] = []
         for sequent in sequents:
             try:
-                own = self.inputs(
-                    tuple(entry for entry in sequent.variables if entry[0] in sequent.names or entry[1] in SORTS)
-                )
+                own = self._inputs_of(sequent)
                 shared = {column.key: name for name, column in columns.items()}
                 renaming = self.ground(sequent.variables)
                 for name, column in own.items():
@@ -200,11 +201,8 @@ class Tester:
 
     def _is_data(self, term: Term, context: Context, trusted: bool) -> bool:
         """Whether it computes plain data from plain data. Only such a term is run for a model: it has no effects."""
-        steep = (
-            part
-            for part in self.theory.values(term, context)
-            if head(part) not in context and self.is_steep(head(part))
-        )
+        parts = set(self.theory.values(term, context))
+        steep = (part for part in parts if head(part) not in context and self.is_steep(head(part)))
         if any(
             len(terms.names(argument)) > 2 and set(terms.names(argument)) & set(context)
             for part in steep
@@ -215,14 +213,12 @@ class Tester:
             (trusted and head(part) == FUN)
             or head(part).removesuffix("%nat").isdigit()
             or self.can_sample(self.theory.type_of(part, context))
-            for part in self.theory.values(term, context)
+            for part in parts
         )
 
     def counterexample(self, sequent: Sequent, outcome: Outcome) -> dict[str, Term]:
         """The smallest input that fails."""
-        columns = self.inputs(
-            tuple(entry for entry in sequent.variables if entry[0] in sequent.names or entry[1] in SORTS)
-        )
+        columns = self._inputs_of(sequent)
         rows = (row for row in range(BLOCK * BLOCKS) if outcome.fails >> row & 1)
         row = min(rows, key=lambda row: sum(len(str(column.values[row])) for column in columns.values()))
         return {name: column.values[row] for name, column in columns.items()}

@@ -1,5 +1,6 @@
 """What to try on a Coq goal about programs and logic. Goals about numbers alone are passed on."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 from abduce.proofs import terms
@@ -17,6 +18,14 @@ _EVERY_CASE = "repeat match goal with |- context [match ?x with _ => _ end] => d
 _ARITHMETIC_RULES = ("Nat.add_0_r", "Nat.add_succ_r", "Nat.mul_0_r", "Nat.sub_0_r")
 
 
+@functools.lru_cache(1)
+def _is_numeric(view: View) -> bool:
+    """Whether the goal is for the decision procedures, rather than for computation and induction."""
+    if any(symbol.own and (symbol.recursive or symbol.kind == "inductive") for symbol in view.scope):
+        return coq_reals.applies(view)
+    return all(head(terms.unbind(type_)[1]) in _NUMBERS for type_ in view.context.values()) and not view.scrutinees
+
+
 class CoqProposer(Proposer):
     nodes, growth = 40, 1
 
@@ -25,14 +34,8 @@ class CoqProposer(Proposer):
             if self.session.has(tactic):
                 yield move(tactic) if tactic in ("auto", "tauto") else move(f"intros; {tactic}")
 
-    def _is_numeric(self, view: View) -> bool:
-        """Whether the goal is for the decision procedures, rather than for computation and induction."""
-        if any(symbol.own and (symbol.recursive or symbol.kind == "inductive") for symbol in view.scope):
-            return coq_reals.applies(view)
-        return all(head(terms.unbind(type_)[1]) in _NUMBERS for type_ in view.context.values()) and not view.scrutinees
-
     def simplifications(self, view: View) -> Iterator[Move]:
-        target, numeric = view.target, self._is_numeric(view)
+        target, numeric = view.target, _is_numeric(view)
         if head(target) == FORALL:
             yield move("intros")
         if head(target) in ("and", "iff"):
@@ -93,7 +96,7 @@ class CoqProposer(Proposer):
                 yield move(self.rewrite(repeated + rule.name, rule.direction) + ("" if in_target else " in *"))
 
     def closers(self, view: View) -> Iterator[Move]:
-        if self._is_numeric(view):
+        if _is_numeric(view):
             yield from (coq_reals if coq_reals.applies(view) else coq_integers).closers(view)
             hints = [rule.name for rule in self.rules if rule.concludes(view.target)]
             yield move(f"eauto using {', '.join(hints)}" if hints else "auto with arith")
@@ -135,7 +138,7 @@ class CoqProposer(Proposer):
             yield move("sauto")
 
     def moves(self, view: View) -> Iterator[Move]:
-        numeric = self._is_numeric(view)
+        numeric = _is_numeric(view)
         if not numeric:
             yield from self.rewrites(view, view.local_rules, [1])
         for name, formula in view.sequent.hypotheses:
@@ -199,7 +202,7 @@ class CoqProposer(Proposer):
         return map(view.show, list(dict.fromkeys(found))[:8])
 
     def inductions(self, view: View) -> Iterator[Move]:
-        numeric = self._is_numeric(view)
+        numeric = _is_numeric(view)
         for name in view.derivations:
             yield move(f"induction {name}", cost=0)
         for rank, variable in enumerate(view.inductive_variables[: 1 if numeric else 3]):

@@ -5,7 +5,7 @@ answered is kept, so a deeper round pays only for what is new.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from abduce.proofs.search.proposer import Move, Proposer, View
 from abduce.proofs.state import Goal, Proof, Rejected, State
@@ -158,7 +158,7 @@ class Search:
         node.slow, node.effort = [], max(effort, self._effort)
         for closer in closers:
             timeouts = self.session.timeouts
-            if proof := self.close(node.state, [replace(closer, weight=closer.weight * effort**0.75)]):
+            if proof := self.close(node.state, [closer._replace(weight=closer.weight * effort**0.75)]):
                 return proof
             node.slow += [closer] * (self.session.timeouts > timeouts)
         return None

@@ -12,6 +12,8 @@ from abduce.proofs.state import State
 from abduce.proofs.terms import FORALL, MATCH, Term, arguments, head
 
 _FROM_LIBRARIES = ("norm_num", "linarith", "nlinarith", "positivity", "ring", "field_simp", "tauto", "aesop")
+_ENCODED = ("String", "Char", "Float", "UInt8", "UInt16", "UInt32", "UInt64")
+"""Taking one of these apart shows only how it is stored."""
 
 
 def _call(tactic: str, names: Sequence[str], suffix: str = "") -> str:
@@ -39,8 +41,9 @@ class LeanProposer(Proposer):
             s.name for s in view.scope if s.own and s.kind == "inductive" and terms.unbind(s.type)[1] == "Prop"
         ]
         lemmas = [rule.name for rule in self.relevant(view)]
-        # Without `lax`, one name that it cannot use, such as a reducible definition, makes it fail at once.
-        return _call("grind +lax", [*self._definitions(view, loops), *predicates, *lemmas, *hints])
+        names = [*self._definitions(view, loops), *predicates, *lemmas, *hints]
+        # One name that it cannot use, such as a reducible definition, makes it fail at once.
+        return _call("grind", [name for name in names if self.session.has(f"grind [{name}]")])
 
     def simplifications(self, view: View) -> Iterator[Move]:
         taken = view.sequent.taken
@@ -58,10 +61,13 @@ class LeanProposer(Proposer):
             if head(formula) == "Exists":
                 yield move(f"obtain ⟨{view.fresh('w')}, {name}⟩ := {name}")
         rules = [f"{'← ' * (rule.direction < 0)}{rule.name}" for rule in self.relevant(view) if rule.direction]
-        names = [*self._definitions(view, loops=False), *rules]
+        names = [*self._definitions(view, loops=False), *rules, *{"Array.empty"} & set(view.sequent.names)]
         if "String.mk" in view.goal.target:
             yield move("simp only [show String.mk = String.ofList from rfl, ← String.length_toList]")
-        if not re.fullmatch(r"simp_all.*|simp only .* at \*", "".join(view.state.tactics[-1:])):
+        # A hypothesis that the target depended on is unfolded only by a second pass.
+        folded = any(head(formula) in names for _, formula in view.sequent.hypotheses)
+        recent = view.state.tactics[-1 - folded :]
+        if len(recent) <= folded or not all(re.fullmatch(r"simp_all.*|simp only .* at \*", step) for step in recent):
             yield move(_call("simp_all", names), weight=0.6)
             if names and view.sequent.hypotheses:
                 yield move(_call("simp only", names, " at *"), weight=0.6)
@@ -82,7 +88,7 @@ class LeanProposer(Proposer):
     def closers(self, view: View) -> Iterator[Move]:
         if any(name.startswith(("Nat.", "Int", "H")) for name in view.sequent.names):
             yield move("omega")
-        yield move(self._grind(view), weight=1)
+        yield move(self._grind(view, loops=not lean_loops.is_at_the_start(view)))
         if not any(symbol.own and symbol.recursive for symbol in view.scope):
             yield from (move(tactic, weight=2) for tactic in _FROM_LIBRARIES if self.session.has(tactic))
             yield from self._divisors(view)
@@ -97,13 +103,16 @@ class LeanProposer(Proposer):
                 yield move(f"rcases {name} with {name} | {name}")
             elif MATCH in map(head, terms.subterms(formula)):
                 yield move(f"split at {name}")
-        for term in view.blockers[:2]:
+        blockers, enumerable = (
+            [term for term in found if view.type_of(term) not in _ENCODED] for found in (view.blockers, view.enumerable)
+        )
+        for term in blockers[:2]:
             yield (
                 move(f"cases {term}", cost=1 + view.case_splits)
                 if view.is_variable(term)
                 else move(f"cases {view.fresh('h')} : {view.show(term)}", cost=2)
             )
-        yield from (move(f"cases {name}", cost=2) for name in view.enumerable[:1])
+        yield from (move(f"cases {name}", cost=2) for name in enumerable[:1])
         yield from self.rewrites(view, view.local_rules, [-1])
         yield from self.rewrites(view, [rule for rule in self.rules if not rule.direction])
         library = [
@@ -121,10 +130,11 @@ class LeanProposer(Proposer):
 
     def _library_moves(self, view: View) -> Iterator[Move]:
         """Lemmas of the standard library that `grind` does not use unless told."""
-        text = str(view.goal)
-        hints = [lemma for pattern, lemmas in _HINTS if re.search(pattern, text) for lemma in lemmas]
-        if hints:
-            yield move(self._grind(view, hints), cost=0, weight=1.5)
+        if hints := _hints(view):
+            yield move(self._grind(view, hints, not lean_loops.is_at_the_start(view)), cost=0, weight=1.5)
+            yield from (move(f"apply {name}", "omega", cost=0) for name in hints if name.startswith("Int."))
+        if head(view.target) == "List.Pairwise":
+            yield move("apply List.pairwise_of_forall_mem_list")
         for name, type_ in view.sequent.variables:
             if head(type_) == "Array" and name in view.sequent.names:
                 yield move(f"rcases {name} with ⟨{name}⟩", final=True)
@@ -174,7 +184,7 @@ class LeanProposer(Proposer):
                 )
 
     def inductions(self, view: View) -> Iterator[Move]:
-        yield from lean_loops.invariants(view, self._grind(view, loops=False))
+        yield from lean_loops.invariants(view, lambda more: self._grind(view, [*_hints(view), *more], loops=False))
         for name in view.derivations:
             yield move(f"induction {name}", cost=0)
         arithmetic = self.words.operators.values()
@@ -211,6 +221,10 @@ class LeanProposer(Proposer):
         yield move("simp at claim")
 
 
+def _hints(view: View) -> list[str]:
+    return [lemma for pattern, lemmas in _HINTS if re.search(pattern, str(view.goal)) for lemma in lemmas]
+
+
 _HINTS = (
     (
         r"\* ",
@@ -227,5 +241,6 @@ _HINTS = (
     (r"\.eraseIdx!", ("Array.eraseIdx!",)),
     (r"\.isPerm", ("List.isPerm_iff", "List.perm_iff_count")),
     (r" % [^\d]", ("Nat.div_add_mod", "Int.mul_ediv_add_emod", "Int.emod_nonneg", "Int.emod_lt_of_pos")),
+    (r" / [^\d]", ("Int.ediv_nonneg",)),
     (r"∈", ("List.mem_iff_getElem", "Array.mem_iff_getElem")),
 )

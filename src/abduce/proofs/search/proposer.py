@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from abduce.proofs import terms
 from abduce.proofs.assistants.session import Symbol
@@ -16,8 +16,7 @@ from abduce.proofs.terms import MATCH, Term, arguments, head
 from abduce.proofs.theory import Theory
 
 
-@dataclass(frozen=True)
-class Move:
+class Move(NamedTuple):
     """Tactics to run in turn. A `final` move loses nothing, so that no later move is worth a try if it applies."""
 
     tactics: tuple[str, ...]
@@ -54,7 +53,7 @@ class View:
     def sides(self, formula: Term) -> tuple[Term, Term] | None:
         return (formula[2], formula[3]) if head(formula) == self.theory.words.eq and len(formula) == 4 else None
 
-    @property
+    @functools.cached_property
     def case_splits(self) -> int:
         """Half the number of variables that were taken apart on the way here. It could go on for ever."""
         return (

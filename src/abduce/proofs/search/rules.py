@@ -55,9 +55,9 @@ class Rule:
         variables = self.sequent.context
         if isinstance(source, str) and source in variables:
             return
-        wanted = head(source)
+        is_open = (wanted := head(source)) in variables
         for term in candidates:
-            if wanted in variables or term == source or term[0] == wanted:
+            if is_open or term[0] == wanted or term == wanted:
                 found: dict[str, Term] = {}
                 decided = terms.match(source, term, variables, found)
                 if decided and all(name in found for name in terms.names(result) if name in variables):

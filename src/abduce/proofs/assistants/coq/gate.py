@@ -1,7 +1,9 @@
 """The gate for Coq: a fresh compilation, the same statement, only allowed axioms, and a replay in coqchk."""
 
+import contextlib
 import os
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -37,9 +39,24 @@ def negation(theorem: CoqTheorem) -> str:
 def audit(
     document: "CoqDocument", edits: Sequence[Edit], claims: Sequence[tuple[Theorem, Proof | None]]
 ) -> list[Verdict]:
+    # Listing assumptions walks the libraries anew each time, which costs more than the proof did. So the theorems of
+    # one scope are asked about together, and one by one only if that turns anything up.
+    last = {theorem.scope: index for index, (theorem, _) in enumerate(claims)}
+    if len(last) < len(claims):
+        with contextlib.suppress(Rejected):
+            verdicts = _audit(document, edits, claims, [last[theorem.scope] for theorem, _ in claims])
+            if set(verdicts) == {Verdict()}:
+                return verdicts
+    return _audit(document, edits, claims, range(len(claims)))
+
+
+def _audit(
+    document: "CoqDocument", edits: Sequence[Edit], claims: Sequence[tuple[Theorem, Proof | None]], asked: Sequence[int]
+) -> list[Verdict]:
+    """`asked` gives for each claim the one, itself or a later one, at which its assumptions are listed."""
     # The answers go to files whose names the edits cannot know.
     secret = f"abduce_{os.urandom(8).hex()}"
-    statements, probes = [], []
+    statements, probes, groups = [], [], defaultdict[int, list[str]](list)
     for index, (theorem, refutation) in enumerate(claims):
         assert isinstance(theorem, CoqTheorem)
         name, file = theorem.local_name, f"{secret}_{index}"
@@ -47,10 +64,17 @@ def audit(
         statements.append(Edit(theorem.end, theorem.end, text))
         if refutation:
             text += document.spell(Fact(name := file, negation(theorem), proof=refutation))
-        text += f'\nRedirect "{file}_axioms" Print Assumptions {name}.\n'
-        for number, axiom in enumerate(ALLOWED_AXIOMS):
-            text += f'Redirect "{file}_{number}" Locate {axiom}.\n'
-        probes.append(Edit(theorem.end, theorem.end, text))
+        if asked[index] != index or groups[index]:
+            # By the end of the group the theorem's own name may stand for something else.
+            text += f"\nLocal Notation {file}_proof := (@{name}) (only parsing)."
+            groups[asked[index]].append(f"let {file}_part := {file}_proof in ")
+        if groups[index]:
+            text += f"\nDefinition {(name := f'{file}_all')} := {''.join(groups[index])}Coq.Init.Logic.I."
+        if asked[index] == index:
+            text += f'\nRedirect "{file}_axioms" Print Assumptions {name}.'
+            for number, axiom in enumerate(ALLOWED_AXIOMS):
+                text += f'\nRedirect "{file}_{number}" Locate {axiom}.'
+        probes.append(Edit(theorem.end, theorem.end, text + "\n"))
 
     source = document.apply([*probes, *edits])
     candidate = document.project.compile(source)
@@ -59,9 +83,9 @@ def audit(
     original = document.project.compile(document.apply(statements))
 
     verdicts = []
-    for index in range(len(claims)):
-        file = f"{secret}_{index}"
-        if _plain(_answer(candidate, f"{file}_type")) != _plain(_answer(original, f"{file}_type")):
+    for index, place in enumerate(asked):
+        statement, file = f"{secret}_{index}_type", f"{secret}_{place}"
+        if _plain(_answer(candidate, statement)) != _plain(_answer(original, statement)):
             verdicts.append(Verdict("the statement is not the original one"))
             continue
         located = "".join(_answer(candidate, f"{file}_{number}") for number in range(len(ALLOWED_AXIOMS)))

@@ -38,14 +38,14 @@ def query(command: str, state: int) -> str:
 
 def value(reply: str) -> str:
     """The answer, without the feedback that came before it. Raises Coq's error if the call failed."""
-    answer = reply[reply.rindex("<value ") :]
+    answer = reply[reply.index("<value ") :]
     if answer.startswith('<value val="fail"'):
         raise Rejected(_text(answer))
     return answer
 
 
 def state_id(reply: str) -> int:
-    return int(value(reply).partition('<state_id val="')[2].partition('"')[0])
+    return int(value(reply).split('"', 4)[3])
 
 
 def messages(reply: str) -> list[str]:
@@ -55,26 +55,40 @@ def messages(reply: str) -> list[str]:
 
 
 def goals(reply: str) -> tuple[Goal, ...]:
-    answer = value(reply)
-    if "<goals><list/>" in answer and "<goal>" in answer:
+    # A reply is tens of kilobytes, and there are thousands, so each pass over one counts.
+    opening, *parts = value(reply).split("<goal>")
+    if parts and "<goals><list/>" in opening:
         raise Rejected("the goals are closed, but an existential variable has no value")
-    return tuple(map(_goal, answer.partition("</goal></list>")[0].split("<goal>")[1:]))
+    # The shelved goals follow in a list of their own.
+    count = next((index for index, part in enumerate(parts, 1) if not part.endswith("</goal>")), 0)
+    return tuple(map(_goal, parts[:count]))
 
 
 def _goal(xml: str) -> Goal:
-    context, _, target = xml.replace("<list/><ppdoc", "</list><ppdoc").partition("</list><ppdoc")
+    start = xml.index("<list")
+    end = start if xml.startswith("<list/>", start) else xml.index("</list><ppdoc")
+    return Goal(_context(xml[start:end]), _part(xml[end:]))
+
+
+@functools.lru_cache(256)
+def _context(xml: str) -> tuple[str, ...]:
     # Each hypothesis is a box. Boxes inside it stand within a pair that is still open.
     hypotheses, pieces, depth = [], [], 0
-    for piece in context.split('</ppdoc><ppdoc val="box">'):
+    for piece in xml.split('</ppdoc></pair></ppdoc><ppdoc val="box">'):
         pieces.append(piece)
-        if not (depth := depth + piece.count("<pair>") - piece.count("</pair>")):
-            hypotheses.append(_hypothesis("".join(pieces)))
+        if not (depth := depth + _open_pairs(piece) - 1):
+            hypotheses.append(_part("".join(pieces)))
             pieces = []
-    return Goal(tuple(filter(None, hypotheses)), _text("<ppdoc" + target))
+    return tuple(filter(None, [*hypotheses, _part("".join(pieces))]))
 
 
-@functools.lru_cache(512)
-def _hypothesis(xml: str) -> str:
+@functools.lru_cache(2048)
+def _open_pairs(xml: str) -> int:
+    return xml.count("<pair>") - xml.count("</pair>")
+
+
+@functools.lru_cache(1024)
+def _part(xml: str) -> str:
     return _text(xml)
 
 

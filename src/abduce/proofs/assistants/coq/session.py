@@ -1,6 +1,9 @@
 """A live coqidetop. Its states form a stack, so going to a state means cutting back and adding sentences."""
 
+import functools
+import itertools
 import math
+import operator
 import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,7 +13,7 @@ from abduce.proofs.assistants.coq import evaluation, gate, protocol, syntax
 from abduce.proofs.assistants.coq.theorem import BULLET, CoqTheorem, Hole
 from abduce.proofs.assistants.document import Theorem
 from abduce.proofs.assistants.process import Child
-from abduce.proofs.assistants.session import PATIENCE, ROLES, Column, Session, Symbol, Vocabulary
+from abduce.proofs.assistants.session import PATIENCE, Column, Session, Symbol, Vocabulary
 from abduce.proofs.state import Fact, Goal, Proof, Rejected, State
 from abduce.proofs.terms import Binders, Term
 
@@ -19,7 +22,6 @@ if TYPE_CHECKING:
 
 _EXPLICIT = "Set Printing All."
 _ADMIT = re.compile(rb"\(\*.*?\*\)|(?<![\w'.])(admit|give_up)(?![\w'])", re.S)
-_OPERATORS = dict(zip(ROLES, (*ROLES[:5], "eqb", "leb", "ltb"), strict=True))
 _SAMPLES: dict[Term, Sequence[str]] = {
     "R": [f"({number})%R" for number in ("0", "1", "-1", "2", "1 / 2", "3")],
     ("forall", "_", "nat", "nat"): ["S", "Nat.pred", "Nat.double", "(Nat.sub (S (S (S O))))"],
@@ -30,7 +32,7 @@ _SAMPLES: dict[Term, Sequence[str]] = {
 class CoqSession(Session):
     vocabulary = Vocabulary(
         *("eq", "and", "or", "not", "iff", "ex", "bool", "true", "false", "nat", "O", "S"),
-        operators={role: f"Nat.{name}" for role, name in _OPERATORS.items()},
+        comparisons=("Nat.eqb", "Nat.leb", "Nat.ltb"),
         samples=_SAMPLES,
     )
     theorem: CoqTheorem
@@ -65,14 +67,14 @@ class CoqSession(Session):
     def _go(self, path: list[str]) -> None:
         """Make these sentences the document. Coq runs them when it is next asked something."""
         if not self._child:
+            self.clock.allowance()
             project = self.document.project
             command = [project.coqidetop, *project.flags, "-top", project.library]
             command += ["-main-channel", "stdfds", "-async-proofs", "off", protocol.FORMAT]
             self._child = Child(project.workspace, command, project.scratch())
             self._sentences, self._ids = [], [protocol.state_id(self._call(protocol.INIT))]
-        shared = min(len(path), len(self._sentences))
-        while path[:shared] != self._sentences[:shared]:
-            shared -= 1
+        differences = itertools.compress(itertools.count(), map(operator.ne, path, self._sentences))
+        shared = next(differences, min(len(path), len(self._sentences)))
         self._cut(shared)
         for sentence in path[shared:]:
             reply = self._call(protocol.add(sentence, self._ids[-1]))
@@ -107,16 +109,15 @@ class CoqSession(Session):
             root = [*self.document.sentences[self.theorem.place : self.theorem.last + 1], f"Goal {state.root}."]
         else:
             root = [f"Goal ({state.root})."]
-        steps = (f"{step + 1}: {{" if isinstance(step, int) else f"1: ({step})." for step in state.steps)
-        return [*self._base(), *root, *steps]
+        return [*self._base(), *root, *map(_sentence, state.steps)]
 
     def _run(self, state: State, tactic: str, seconds: float) -> tuple[Goal, ...]:
         path = self._path(state)
         if not self._child:
             self._goals(path)
-        goals = self._goals([*path, f"Timeout {math.ceil(seconds)} 1: ({tactic})."], 2 * seconds + 3)
+        goals = self._goals([*path, f"Timeout {math.ceil(seconds)} {_sentence(tactic)}"], 2 * seconds + 3)
         # The next call finds this step under its plain name, and does not run it again.
-        self._sentences[-1] = f"1: ({tactic})."
+        self._sentences[-1] = _sentence(tactic)
         return goals
 
     def open(self, statement: str) -> State:
@@ -195,13 +196,7 @@ class CoqSession(Session):
 
     def sequent(self, state: State) -> tuple[Binders, Term]:
         goal = self._goals([*self._path(state), _EXPLICIT])[0]
-        binders = []
-        for hypothesis in goal.hypotheses[self._section_variables :]:
-            names, _, type_ = hypothesis.partition(" : ")
-            if " := " in names:
-                names, type_ = names.partition(" := ")[0], hypothesis.rpartition(" : ")[2]
-            binders += [(name, _parse(type_)) for name in names.split(", ")]
-        return tuple(binders), _parse(goal.target)
+        return sum(map(_binders, goal.hypotheses[self._section_variables :]), ()), _parse(goal.target)
 
     def render(self, term: Term) -> str:
         return terms.render(term)
@@ -300,13 +295,27 @@ class CoqSession(Session):
         return {name for name, needed in needs.items() if needed}
 
 
+@functools.lru_cache(1 << 12)
+def _sentence(step: str | int) -> str:
+    return f"{step + 1}: {{" if isinstance(step, int) else f"1: ({step})."
+
+
 def _canonical(text: str) -> str:
     """Functions on nat have two names, and which is printed depends on the imports."""
     return re.sub(r"\b(?:Coq\.)?(?:Init|PeanoNat)\.Nat\.", "Nat.", text)
 
 
+@functools.lru_cache(1 << 12)
 def _parse(text: str) -> Term:
     return terms.parse(_canonical(text).replace("[", "(").replace("]", ")"))
+
+
+@functools.lru_cache(1 << 12)
+def _binders(hypothesis: str) -> Binders:
+    names, _, type_ = hypothesis.partition(" : ")
+    if " := " in names:
+        names, type_ = names.partition(" := ")[0], hypothesis.rpartition(" : ")[2]
+    return tuple((name, _parse(type_)) for name in names.split(", "))
 
 
 def _definition(name: str, inductive: bool, type_: Term, own: bool, text: str) -> Symbol:

@@ -42,18 +42,26 @@ def audit (request : Json) : IO Json := do
     | .defnInfo { value, .. } | .opaqueInfo { value, .. } => #[info.type, value]
     | .inductInfo value => #[info.type] ++ value.ctors.toArray.map mkConst
     | _ => #[info.type]
-  let named (constants : Std.HashMap Name ConstantInfo) (name : String) :=
-    constants.valuesArray.find? (plainName ·.name == name)
-  toJson <$> (← field (Array (String × String)) request "claims").mapM fun (statement, proof) => do
-    let (some before, some after, some proof) := (named original statement, named candidate statement, named candidate proof)
+  let byName (constants : Std.HashMap Name ConstantInfo) : Std.HashMap String ConstantInfo :=
+    constants.fold (fun found name info => found.insertIfNew (plainName name) info) {}
+  let (oldNames, newNames) := (byName original, byName candidate)
+  let claims ← (← field (Array (String × String)) request "claims").mapM fun (statement, proof) => do
+    let (some before, some after, some proof) := (oldNames[statement]?, newNames[statement]?, newNames[proof]?)
       | throw (IO.userError s!"{statement} is no longer declared")
+    return (before, after, proof)
+  let uses (name : Name) := ((find name).map (·.getUsedConstantsAsSet.toArray)).getD #[]
+  let isAxiom (name : Name) := (find name).any (·.isAxiom)
+  -- The proofs share most of the library. Each is followed alone only if together they need an unusual axiom.
+  let allowed ← field (Array String) request "allowed"
+  let together := (reach uses (claims.map (·.2.2.name))).toArray
+  let usual := together.all fun name => !isAxiom name || allowed.contains (toString name)
+  toJson <$> claims.mapM fun (before, after, proof) => do
     let below := reach (fun name => ((original[name]?.map meaning).getD #[]).flatMap (·.getUsedConstants))
       before.type.getUsedConstants
     let same := before.type == after.type && before.levelParams == after.levelParams && (find proof.name).isSome &&
       below.all fun name => original[name]?.map meaning == candidate[name]?.map meaning
-    let uses (name : Name) := ((find name).map (·.getUsedConstantsAsSet.toArray)).getD #[]
-    let all := (reach uses #[proof.name]).toArray
-    let axioms := all.filter fun name => (find name).any (·.isAxiom)
+    let all := if usual then #[] else (reach uses #[proof.name]).toArray
+    let axioms := all.filter isAxiom
     let declared := axioms.filter fun name => !name.isInternalDetail &&
       if candidate.contains name then original[name]?.any fun old => old.isAxiom && old.type == candidate[name]!.type
       else isOwn env name

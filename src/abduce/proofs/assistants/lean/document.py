@@ -130,7 +130,7 @@ class LeanDocument(Document):
         request = {"original": str(original), "candidate": str(candidate), "claims": list(itertools.chain(*pairs))}
         gate = self.project.start(GATE)
         try:
-            reports = iter(exchange(gate.ask, request, float("inf")))
+            reports = iter(exchange(gate.ask, {**request, "allowed": ALLOWED_AXIOMS}, float("inf")))
         finally:
             gate.kill()
         return [_judge([next(reports) for _ in each], [proof for _, proof in each]) for each in pairs]

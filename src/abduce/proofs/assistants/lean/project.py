@@ -95,5 +95,6 @@ class Project:
     def start(self, module: str) -> Child:
         paths = [str(self._programs), self._env.get("LEAN_PATH") or os.environ.get("LEAN_PATH")]
         env = {**self._env, "LEAN_PATH": os.pathsep.join(filter(None, paths))}
-        env["LEAN_SYSROOT"] = str(Path(self._lean).parent.parent)
+        # A test input may be out of range for `a[i]!`, and a backtrace for each such panic takes seconds in all.
+        env |= {"LEAN_SYSROOT": str(Path(self._lean).parent.parent), "LEAN_BACKTRACE": "0"}
         return Child(self.workspace, [self._lean, "--run", str(self._programs / f"Run{module}.lean")], self.root, env)

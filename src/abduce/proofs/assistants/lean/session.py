@@ -10,7 +10,7 @@ from abduce.proofs import terms
 from abduce.proofs.assistants.document import Theorem
 from abduce.proofs.assistants.lean import syntax
 from abduce.proofs.assistants.lean.project import DRIVER
-from abduce.proofs.assistants.session import BLOCK, PATIENCE, ROLES, SAME, Column, Session, Symbol, Vocabulary
+from abduce.proofs.assistants.session import BLOCK, PATIENCE, SAME, Column, Session, Symbol, Vocabulary
 from abduce.proofs.state import Fact, Goal, Rejected, State
 from abduce.proofs.terms import Binders, Term
 
@@ -32,7 +32,6 @@ _NOTATION = {
     "List.append": "({1} ++ {2} : List {0})",
     "Type*": "(Type _)",
 }
-_OPERATORS = dict(zip(ROLES, (*ROLES[:5], "beq", "ble", "blt"), strict=True))
 _SAMPLES: dict[Term, Sequence[str]] = {
     "Int": [f"({number} : Int)" for number in (0, 1, -1, 2, -2, 3)],
     "Char": ["'a'", "'b'", "'A'", "'0'", "' '"],
@@ -74,7 +73,7 @@ def exchange(ask: Callable[[str, bytes, float], str], request: dict[str, Any], s
 class LeanSession(Session):
     vocabulary = Vocabulary(
         *("Eq", "And", "Or", "Not", "Iff", "Exists", "Bool", "Bool.true", "Bool.false", "Nat", "Nat.zero", "Nat.succ"),
-        operators={role: f"Nat.{name}" for role, name in _OPERATORS.items()},
+        comparisons=("Nat.beq", "Nat.ble", "Nat.blt"),
         samples=_SAMPLES,
     )
     theorem: LeanTheorem
@@ -86,6 +85,7 @@ class LeanSession(Session):
         self._columns: set[str] = set()
 
     def load(self) -> list[dict[str, Any]]:
+        self.clock.allowance()
         project = self.document.project
         self._child, self._numbers, self._columns = project.start(DRIVER), {}, set()
         request = {"source": self.document.source.decode(errors="replace"), "module": project.module}
@@ -95,7 +95,7 @@ class LeanSession(Session):
         if not self._child:
             self.load()
         request = {"do": action, "place": self.theorem.place, "milliseconds": int(1000 * seconds), **fields}
-        return exchange(self._ask, request, 2 * seconds + 3)
+        return exchange(self._ask, request, 1.5 * seconds + 1)
 
     def enter(self, theorem: Theorem) -> None:
         super().enter(theorem)
@@ -180,6 +180,8 @@ class LeanSession(Session):
     def _probe(self, tactic: str) -> bool:
         try:
             self._request("keywords", text=tactic, category="tactic")
+            if " " in tactic:
+                self._run(State("True", (), ()), tactic, PATIENCE)
         except Rejected:
             return False
         return True
