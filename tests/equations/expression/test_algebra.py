@@ -97,6 +97,7 @@ def test_a_shared_exponent_stays_one_constant():
         ("sqrt(sin(t)**2)", "sin(t)"),
         ("sqrt(sin(x)**2)", "sqrt(sin(x)**2)"),
         ("abs(v - c)", "c - v"),
+        ("cos(abs(sin(5*v)))", "cos(sin(5*v))"),
         ("a*log(b) - a*log(c)", "a*log(b/c)"),
         ("-1.5*log(a/(a + b))", "1.5*log(1 + b/a)"),
         ("sin(x)**2 + cos(x)**2 + a", "a + 1"),

@@ -5,11 +5,18 @@ from discovering import NAMES, noise, table
 from abduce.equations.expression.algebra import Algebra
 from abduce.equations.expression.parsing import parse
 from abduce.equations.expression.tree import columns_of, evaluate
+from abduce.equations.kernels.programs import Codec
+from abduce.equations.search.arena import Arena
 from abduce.equations.search.collisions import exact_pairs
+from abduce.equations.search.narrowing import view_of_parts
+from abduce.equations.search.noise import NoiseMeter
 from abduce.equations.search.periodogram import waves
 from abduce.equations.search.prior import form_nats
-from abduce.equations.search.separation import separated_view
+from abduce.equations.search.problem import Problem
+from abduce.equations.search.ratios import RATIO_ROWS, ratios
+from abduce.equations.search.separation import separate
 from abduce.equations.search.substitutions import lowered_view
+from abduce.equations.search.views import plain_view
 
 
 @pytest.mark.parametrize(
@@ -36,12 +43,57 @@ def test_columns_that_act_apart_stay_apart():
 def test_a_separated_part_depends_on_its_own_columns_alone(seed):
     law = "sin(a) + b**2*exp(0.3*c - d)*(1.7 + log(c))"
     X, y = table(law, 4, rows=2)
-    view = separated_view(parse(law, NAMES), Algebra(range(4)), np.random.default_rng(seed))
-    (column,) = set().union(*map(columns_of, view.leaves))
+    view = separate(parse(law, NAMES), Algebra(range(4)), np.random.default_rng(seed), by_columns=True)
+    (column,) = columns_of(view.doubtful)
     X[1, column] = X[0, column]
     y = evaluate(parse(law, NAMES), X)
     first, second = (y - evaluate(view.offset, X)) / evaluate(view.prefactor, X)
     assert first == pytest.approx(second)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_part_with_the_most_constants_is_doubted_though_it_shares_columns(seed):
+    law = "a*b + exp(b)*c*(1.3 - 0.7*sin(0.31*a*c + 0.2))"
+    X, y = table(law, 3)
+    split = separate(parse(law, NAMES), Algebra(range(3)), np.random.default_rng(seed), by_columns=False)
+    doubtful, prefactor, offset = (evaluate(part, X) for part in split)
+    assert columns_of(split.doubtful) == {0, 2}
+    np.testing.assert_allclose(offset + prefactor * doubtful, y)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_formula_can_be_written_in_the_parts_that_became_leaves(seed):
+    formula = parse("sin(a*b + 1.7)/(1 + c*exp(-(a*b + 1.7))) + log(c + d)", NAMES)
+    view = view_of_parts(formula, np.random.default_rng(seed))
+    assert any(leaf.args for leaf in view.leaves)
+    assert view.lift(view.lower(formula)) == formula
+
+
+def read_as_ratios(law, columns, parts=()):
+    X, y = table(law, columns, rows=500)
+    problem = Problem(X, y, np.ones(len(y)))
+    arena = Arena(plain_view(range(columns)), NoiseMeter(problem), RATIO_ROWS, Codec(problem.grammar))
+    with np.errstate(all="ignore"):
+        return list(ratios(arena, [parse(part, NAMES) for part in parts]))
+
+
+@pytest.mark.parametrize(
+    ("law", "columns", "parts"),
+    [
+        ("(1.3*a + b*c)/(0.4 + a*c**2 + 2.9*b)", 3, []),
+        ("sqrt((2 + 3.1*a*b)/(1 + a**3 + 0.2*b**2))", 2, []),
+        ("exp(-1.7*a/(0.6 + a*b))", 2, []),
+        ("(a + 0.3*sin(b))/(2.2 + a*cos(b)**2)", 2, ["sin(b)", "cos(b)"]),
+    ],
+)
+def test_a_ratio_of_polynomials_is_read_off_at_once(law, columns, parts):
+    X, y = table(law, columns, low=3.0, high=4.0)
+    np.testing.assert_allclose(evaluate(read_as_ratios(law, columns, parts)[0], X), y, rtol=1e-8)
+
+
+@pytest.mark.parametrize("law", ["sin(a)", "log(1 + a)", "a/(exp(0.1*a) - 1)", "1 + 1e-4*atan(a)"])
+def test_a_ratio_that_only_approximates_is_not_offered(law):
+    assert read_as_ratios(law, 1) == []
 
 
 def test_a_fast_wave_is_heard_in_noise_and_none_in_noise_alone():

@@ -32,6 +32,8 @@ _ADVANCE = 0.08 * SECOND
 """The work that those may have before the search has done any."""
 _PATIENCE = 0.08 * SECOND
 """For each of them, the work after which their share has halved."""
+_ORDINARY_PATIENCE = 0.1 * SECOND
+"""The same for all the ordinary motifs together: about one trial of each."""
 _MOST_IN_A_ROUND = 0.15 * SECOND
 _FIRST_SWEEP, _SWEEP_GROWTH, _MOST_SWEPT = 0.3 * SECOND, 4.0, 20
 _LONGEST_QUEUE = 60
@@ -55,7 +57,7 @@ class Steering:
         self._queue: list[_Candidate] = []
         self._credit = {False: 0.0, True: _ADVANCE}
         self._work = 0.0
-        self._keen_work = 0.0
+        self._spent = {False: 0.0, True: 0.0}
         self._fillings: Fillings | None = None
         self._next_sweep = _FIRST_SWEEP
         self._filled_at = 0.0
@@ -91,8 +93,8 @@ class Steering:
         done, self._work = search.work - self._work, search.work
         # Advice that has not paid off gets less and less, so that a wrong hint costs little.
         patience = _PATIENCE * np.clip(sum(each.concept.prior > VOUCHED for each in living), 5, 25)
-        self._credit[True] += done * _KEEN_SHARE / (1 + self._keen_work / patience)
-        self._credit[False] += done * _SHARE
+        self._credit[True] += done * _KEEN_SHARE / (1 + self._spent[True] / patience)
+        self._credit[False] += done * _SHARE / (1 + self._spent[False] / _ORDINARY_PATIENCE)
         for keen in (True, False):
             choice = [each for each in living if keen == (each.concept.prior > VOUCHED)]
             self._credit[keen] = min(self._credit[keen], _MOST_IN_A_ROUND)
@@ -104,7 +106,7 @@ class Steering:
                 search.charge(work)
                 self._work += work
                 self._credit[keen] -= work
-                self._keen_work += keen * work
+                self._spent[keen] += work
 
     def _odds(self, candidate: _Candidate) -> float:
         gain = self.search.standings.gains[candidate.concept.origin]

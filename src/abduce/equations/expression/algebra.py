@@ -197,6 +197,12 @@ class Algebra:
         sign = ONE
         if op in (ops.SIN, ops.COS):
             op, sign, argument = self._without_quarter_turns(op, argument)
+        if op.parity == "even" and len(argument) == 1:
+            signs = [base for base, e in argument[0].factors.items() if base.op is ops.ABS and is_whole(e)]
+            for base in signs:
+                inside = self.power(self.term(base.args[0]), argument[0].factors[base])
+                argument = [argument[0].without(base).times(inside)]
+            argument = self.collect(argument)
         varying = [term for term in argument if term.factors]
         if op.parity and all(term.coefficient < 0 for term in varying):
             argument, sign = [-term for term in argument], -sign if op.parity == "odd" else sign

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abduce.equations.expression.tree import Floats
-from abduce.equations.kernels import variation
+from abduce.equations.kernels import shapes, variation
 from abduce.equations.kernels.chance import below, choose, early, scramble, uniform
 from abduce.equations.kernels.compiling import inner, kernel
 from abduce.equations.kernels.evaluation import forward
@@ -30,11 +30,11 @@ from abduce.equations.kernels.pruning import fitness, prune
 from abduce.equations.kernels.surgery import copy, program
 from abduce.equations.kernels.terms import ENUMERATED, Terms, shorten
 
-GRAFT, FUNCTION, BEND, LOOSEN, TERM, CROSS, REPEAT, REMOVE, EXCHANGE, MOVE, SHAKE, MOTIF = range(12)
+GRAFT, FUNCTION, BEND, LOOSEN, TERM, CROSS, REPEAT, REMOVE, EXCHANGE, MOVE, SHAKE, MOTIF, AFRESH = range(13)
 MEMBER = np.dtype([("loss", np.float64), ("fitness", np.float64), ("origin", np.int64), ("news", np.bool_)], align=True)
 LIVING, OLDEST = range(2)
 _ITERATIONS, _RIVALS = 25, 3
-_FROM_ARCHIVE, _MUTATE_AGAIN = 0.15, 0.25
+_FROM_ARCHIVE, _MUTATE_AGAIN, _FROM_A_MOTIF = 0.15, 0.25, 0.7
 _RETRY = 0.1
 """The odds of fitting a form that was tried before, whose constants may have stuck in a poor minimum."""
 _TEMPERATURE = 3.0
@@ -143,6 +143,11 @@ def _mutate(
         return variation.shake(tree, rules)
     if tree[0].size + 8 > MAX_NODES:
         return -1
+    if kind == AFRESH:
+        chosen = choose(rules, motifs.odds) if uniform(rules) < _FROM_A_MOTIF else -1
+        if shapes.start_afresh(tree, motifs.trees, chosen, terms, sheet, rules) < 0:
+            return -1
+        return motifs.origins[chosen] if chosen >= 0 else 0
     if kind == GRAFT:
         measure(tree, sheet, rules)
         return graft(tree, at, terms, sheet, rules)
@@ -162,7 +167,7 @@ def _mutate(
         return variation.move(tree, at, sheet, rules)
     if kind == MOTIF:
         chosen = choose(rules, motifs.odds)
-        failed = chosen < 0 or variation.apply_motif(tree, at, motifs.trees[chosen], terms, sheet, rules) < 0
+        failed = chosen < 0 or shapes.apply_motif(tree, at, motifs.trees[chosen], terms, sheet, rules) < 0
         return -1 if failed else motifs.origins[chosen]
     donor = program()
     if kind == TERM:
@@ -210,12 +215,12 @@ def evolve(
                 origin = _mutate(child, kind, population, terms, motifs, sheet, rules)
             if origin < 0:
                 continue
-            origin = origin or member.origin
+            origin = origin or member.origin * (kind != AFRESH)
             bar = member.fitness - _TEMPERATURE * rules.parsimony * math.log(uniform(rules))
             which = EVERY if uniform(rules) < 0.5 else OUTER
         normalise(child, rules)
         release(child, which, rules)
-        if kind != LOOSEN and bar < math.inf and complexity(child, 0, rules)[0] > rules.maxsize:
+        if kind != LOOSEN and kind != AFRESH and bar < math.inf and complexity(child, 0, rules)[0] > rules.maxsize:
             continue
         if kind == SHAKE or not _is_repeat(population.seen, shape_key(child, rules)) or uniform(rules) < _RETRY:
             _raise(population, child, bar, origin, terms, sheet, rules)

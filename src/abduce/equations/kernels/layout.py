@@ -21,7 +21,7 @@ MAX_OPERATORS = 64
 MAX_LEAVES = 63
 """The columns that one island draws from."""
 MAX_REGIONS = 8
-MUTATIONS = 12
+MUTATIONS = 13
 WEIGHT_PRICE = 1.5
 
 NODE = np.dtype(

@@ -1,10 +1,9 @@
 """Mutation and crossover. Each takes a fitted program whose values are on the sheet, and edits it in place."""
 
 import math
-from typing import Any
 
 from abduce.equations.expression.tree import Floats
-from abduce.equations.kernels.chance import around, below, choose, early, either_sign, uniform
+from abduce.equations.kernels.chance import around, below, choose, either_sign, uniform
 from abduce.equations.kernels.compiling import inner
 from abduce.equations.kernels.evaluation import forward
 from abduce.equations.kernels.lanes import assign, dot
@@ -14,7 +13,6 @@ from abduce.equations.kernels.layout import (
     COS,
     DIV,
     EXP,
-    HOLE,
     KEPT,
     LOG,
     MAX_NODES,
@@ -28,7 +26,6 @@ from abduce.equations.kernels.layout import (
 )
 from abduce.equations.kernels.normal_form import exponent_of
 from abduce.equations.kernels.surgery import copy, hoist, join, parent, program, replace, replace_by_leaf, second, wrap
-from abduce.equations.kernels.terms import ENUMERATED, Terms, fill
 
 NUDGE = 1.0 + 2.0**-20
 """Moves a weight off 1, or an exponent off a round number, which frees it."""
@@ -255,40 +252,4 @@ def shake(tree: Program, rules: Rules) -> int:
             for i in range(tree[0].size):
                 if i == at or (tree[at].tie and tree[i].tie == tree[at].tie):
                     tree[i].weight *= factor
-    return 0
-
-
-@inner
-def apply_motif(tree: Program, at: int, motif: Any, terms: Terms, sheet: Floats, rules: Rules) -> int:
-    """Wrap the node in a concept's motif, or bring the motif in on small terms."""
-    shape, filling = program(), program()
-    copy(shape, 0, motif, 0)
-    holes, occurrences = 0, 0
-    for i in range(shape[0].size):
-        if shape[i].op == HOLE:
-            holes, occurrences = max(holes, shape[i].column + 1), occurrences + 1
-        elif shape[i].free and uniform(rules) < 0.5:
-            shape[i].weight *= around(rules, 1.5)
-    wrapped = below(rules, holes) if uniform(rules) < 0.5 else -1
-    natural = uniform(rules) < 0.4 or not rules.can_scale
-    for hole in range(holes):
-        if hole == wrapped:
-            copy(filling, 0, tree, at)
-        elif uniform(rules) < 0.5:
-            copy(filling, 0, terms.nodes, terms.entries[1 + below(rules, rules.columns)].start)
-        elif uniform(rules) < 0.3:
-            copy(filling, 0, tree, pick_node(tree, rules))
-        else:
-            copy(filling, 0, terms.nodes, terms.entries[early(rules, min(terms.counts[ENUMERATED], 400))].start)
-        if tree[0].size + shape[0].size + occurrences * filling[0].size >= MAX_NODES:
-            return -1
-        filling[0].weight = 1.0
-        forward(filling, 0, sheet, rules)
-        fill(shape, hole, filling, 0, 1.0 if natural else 0.7 * around(rules, 3.0) / typical(sheet, VALUES))
-    draw = uniform(rules)
-    place = at
-    if wrapped < 0 and draw < 0.7 and rules.allowed[ADD if draw < 0.25 else MUL]:
-        place = join(tree, at, ADD if draw < 0.25 else MUL, 0, 1.0)
-    replace(tree, place, shape, 0)
-    match(tree, place if tree[at].op == ADD else at, sheet, rules)
     return 0

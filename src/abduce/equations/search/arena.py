@@ -62,6 +62,7 @@ class Arena:
         self._given_motifs: Sequence[Motif] = ()
         self.seeds: defaultdict[Link, list[Expr]] = defaultdict(list)
         """The read-outs' formulas, for islands to start from."""
+        self.least_loss, self.island_work = 1.0, 0.0
 
     @cached_property
     def pool(self) -> Pool:

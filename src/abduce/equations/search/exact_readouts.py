@@ -1,78 +1,53 @@
-"""Sum and product read-outs that hold exactly, with any two terms of the pool and any parts known so far."""
+"""The read-outs that work only on data with all their digits, and what the best formula so far lends them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from abduce.equations.expression.tree import Expr, Floats, evaluate, exact, variable
-from abduce.equations.kernels.terms import LOGARITHM, PLAIN
-from abduce.equations.search.arena import Arena
-from abduce.equations.search.collisions import exact_pairs
-from abduce.equations.search.lenses import IDENTITY, Lens
-from abduce.equations.search.readouts import least_squares, weighted_product, weighted_sum
+from abduce.equations.expression import operators as ops
+from abduce.equations.expression.tree import Expr, call, free_constants, walk
+from abduce.equations.search.arena import Arena, View
+from abduce.equations.search.pairs import with_pairs
+from abduce.equations.search.ratios import RATIO_ROWS, ratios
+from abduce.equations.search.standings import Standings
 
-_EXACT = 1e-22
-_MOST_PARTS = 5
-
-
-def has_all_digits(y: Floats) -> bool:
-    """Measured or rounded values cannot be fitted exactly."""
-    return sum(value != float(f"{value:.11g}") for value in y[:16].tolist()) > 8
+_PAIR_WORK, _RATIO_WORK = 1.2e3, 6e6
+_FEWEST_ROWS = 32
+_RATIONAL = (ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.SQUARE, ops.CUBE)
 
 
-def exact_readouts(arena: Arena, parts: Sequence[Expr], rng: np.random.Generator) -> Iterator[Expr]:
-    """Formulas for y. `parts` are in the arena's leaves; some of them are taken as known in each attempt."""
-    values = arena.pool.all_values()[:, : arena.rows]
-    logs = np.log(np.abs(values))
-    factors = _unit(np.vstack([logs - logs.mean(axis=1, keepdims=True), values]))
-    leaves = list(map(variable, range(arena.X.shape[1])))
+class ExactReadouts:
+    def __init__(self, standings: Standings, rng: np.random.Generator) -> None:
+        self.standings, self.judge, self.rng = standings, standings.judge, rng
+        self.work = 0.0
+        problem = self.judge.problem
+        # Measured or rounded values cannot be fitted exactly.
+        has_all_digits = sum(value != float(f"{value:.11g}") for value in problem.y[:16].tolist()) > 8
+        self._suit = has_all_digits and problem.grammar.template is None and self.judge.rows >= _FEWEST_ROWS
+        self._ratios_tried: set[tuple[View, frozenset[Expr]]] = set()
 
-    def some_parts() -> list[Expr]:
-        return [parts[i] for i in rng.permutation(len(parts))[:_MOST_PARTS]]
+    @property
+    def are_worth_trying(self) -> bool:
+        return self._suit and not self.standings.is_noisy and not self.standings.is_exact
 
-    def term(row: int) -> Expr:
-        return arena.pool.expr(row % len(values))
+    def pairs(self, arena: Arena) -> Iterator[Expr]:
+        self.work += _PAIR_WORK * len(arena.pool)
+        return with_pairs(arena, self._parts(arena.view), self.rng)
 
-    for link in arena.links:
-        lens = Lens(link, relative=True)
-        target, weights = arena.target(lens, None)
-        weights = weights / weights.max()
-        if not np.isfinite(target * weights).all():
-            continue
-        addends = _independent(arena, [(PLAIN, part) for part in [exact(1), *some_parts(), *leaves]], weights)
-        known = np.array([_column(arena, *addend) * weights for addend in addends])
-        for rows in exact_pairs(_unit(values * weights), known, target * weights, rng):
-            coefficients, loss = least_squares(np.vstack([known, values[list(rows)] * weights]), target * weights)
-            if loss < _EXACT:
-                yield arena.lift(weighted_sum(coefficients, [*(part for _, part in addends), *map(term, rows)]), lens)
-        if not target.all():
-            continue
-        given = [(LOGARITHM, part) for part in [*leaves, *some_parts()]]
-        given += [(PLAIN, leaf) for leaf in leaves] * (link is IDENTITY)
-        given = _independent(arena, [(PLAIN, exact(1)), *given], np.ones(arena.rows))
-        known, magnitudes = np.array([_column(arena, *factor) for factor in given]), np.log(np.abs(target))
-        for rows in exact_pairs(factors, known, magnitudes, rng):
-            chosen = [*given, *((LOGARITHM if row < len(values) else PLAIN, term(row)) for row in rows)]
-            coefficients, loss = least_squares(np.array([_column(arena, *factor) for factor in chosen]), magnitudes)
-            if loss < _EXACT and (found := weighted_product(arena, coefficients[1:], chosen[1:], target)):
-                yield arena.lift(found, lens)
+    def ratios(self, view: View, most_parts: int = 0) -> Iterator[Expr]:
+        """In the leaves, and in some functions of them."""
+        parts = [part for part in self._parts(view) if part.args and part.op not in _RATIONAL]
+        # An approximation writes a logarithm as a small power, so it is offered unasked.
+        positive = [leaf for leaf in view.leaves if not leaf.args and leaf.column in self.judge.problem.positive]
+        parts = list(dict.fromkeys([*parts, *filter(None, (view.lower(call(ops.LOG, leaf)) for leaf in positive))]))
+        parts = [parts[place] for place in self.rng.permutation(len(parts))[:most_parts]]
+        if (attempt := (view, frozenset(parts))) not in self._ratios_tried:
+            self._ratios_tried.add(attempt)
+            self.work += _RATIO_WORK
+            yield from ratios(Arena(view, self.judge.meter, RATIO_ROWS, self.judge.codec), parts)
 
-
-def _unit(rows: Floats) -> Floats:
-    scaled = rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
-    scaled[~np.isfinite(scaled.sum(axis=1))] = 0.0
-    return scaled
-
-
-def _column(arena: Arena, table: int, expr: Expr) -> Floats:
-    values = evaluate(expr, arena.X)
-    return values if table == PLAIN else np.log(np.abs(values))
-
-
-def _independent(arena: Arena, options: list[tuple[int, Expr]], weights: Floats) -> list[tuple[int, Expr]]:
-    """Those that are finite and add something to the ones before, up to half as many as there are rows."""
-    options = [option for option in options if np.isfinite(_column(arena, *option)).all()][: arena.rows // 2]
-    columns = _unit(np.array([_column(arena, *option) * weights for option in options]))
-    return [
-        option for option, new in zip(options, np.diag(np.linalg.qr(columns.T, "r")), strict=True) if abs(new) > 1e-7
-    ]
+    def _parts(self, view: View) -> list[Expr]:
+        """The closest formula's parts that have no fitted constant, in the view's leaves."""
+        closest = self.standings.front.closest.expr
+        parts = [part for part in dict.fromkeys(walk(closest)) if part.args and not free_constants(part)]
+        return list(filter(None, map(view.lower, parts)))

@@ -16,6 +16,7 @@ from abduce.equations.kernels.terms import Terms
 from abduce.equations.search.arena import Arena, View
 from abduce.equations.search.lenses import Lens
 from abduce.equations.search.noise import Noise
+from abduce.equations.search.stopping import SECOND
 
 _SLACK = 1.3
 """An island keeps formulas this much over maxsize, as snapping and factoring often shorten them."""
@@ -35,7 +36,10 @@ _MUTATION_ODDS = {
     evolution.MOVE: 6,
     evolution.SHAKE: 2,
     evolution.MOTIF: 10,
+    evolution.AFRESH: 60,
 }
+_YOUTH = 0.02 * SECOND
+"""The age at which an island's odds of starting afresh have halved."""
 
 
 class Proposal(NamedTuple):
@@ -111,6 +115,7 @@ class Island:
         self.brood = Brood(population, arena.sheet(lens, noise), rules, trees[:0], np.zeros(0, np.int64))
         self.waiting: list[Proposal] = []
         self.best, self.progress_at, self.reported = math.inf, 0.0, math.inf
+        self._age_before = 0.0
 
     @property
     def age(self) -> float:
@@ -124,8 +129,11 @@ class Island:
         """The next round, with the waiting formulas as its arrivals."""
         arrivals, kept = self.arena.codec.encode_all([proposal.expr for proposal in self.waiting])
         origins = np.array([self.waiting[i].origin for i in kept], np.int64)
-        self.waiting = []
-        odds = np.array([_MUTATION_ODDS[kind] for kind in range(MUTATIONS)])
+        self.waiting, self._age_before = [], self.age
+        odds = np.array([_MUTATION_ODDS[kind] for kind in range(MUTATIONS)], float)
+        # With many leaves, a law is seldom one shape, and the shape's argument is hard to guess.
+        odds[evolution.AFRESH] /= len(self.arena.view.leaves) ** 2 * (1 + self.age / _YOUTH)
+        odds[evolution.AFRESH] *= self.arena.codec.grammar.template is None
         odds[evolution.MOTIF] *= len(self.arena.motifs.trees) > 0
         self.brood.rules["mutation_odds"] = odds.cumsum()
         return Task(
@@ -133,7 +141,9 @@ class Island:
         )
 
     def arrive(self, brood: Brood) -> None:
+        self.arena.island_work += float(brood.rules["work"]) - self._age_before
         self.brood = brood
+        self.arena.least_loss = min(self.arena.least_loss, float(self.archive["loss"].min()))
         self._reprice()
         best = float(self.archive["fitness"].min())
         if best < self.best - _PROGRESS * min(1.0, 10 * brood.rules["parsimony"]):

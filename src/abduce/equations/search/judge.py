@@ -25,7 +25,7 @@ from abduce.equations.search.noise import ABSOLUTE, Noise, NoiseMeter, Scale
 from abduce.equations.search.prior import NATS_PER_NODE, form_nats
 from abduce.equations.search.problem import Indices, Problem
 
-_ITERATIONS = 60
+_ITERATIONS, _FEW_CONSTANTS = 60, 5
 
 
 class Fit(NamedTuple):
@@ -70,7 +70,7 @@ class Judge:
             return None
         aim(self.sheet, self.problem.y, self.meter.row_weights(*self._start(like)))
         pruning.loosen(program, self.rules)
-        loss = fitting.fit(program, self._slots, self.sheet, self.rules, _ITERATIONS)
+        loss = fitting.fit(program, self._slots, self.sheet, self.rules, self._iterations(expr))
         if loss == math.inf:
             return None
         self.rules["parsimony"] = min(2 * NATS_PER_NODE / (self.rows * self.independence), 0.3)
@@ -122,7 +122,7 @@ class Judge:
             )
             refit = adapt = False
         for turn in range(5):
-            fitted, norm = self._fit(program, target, weights, _ITERATIONS * refit)
+            fitted, norm = self._fit(program, target, weights, self._iterations(expr) * refit)
             if fitted is None:
                 return None
             prediction, noise = fitted, self.meter.measure(fitted)
@@ -140,6 +140,11 @@ class Judge:
         if not np.isfinite(jacobian).all():
             return None
         return Solution(with_constants(expr, values) if len(values) else expr, prediction, noise, jacobian)
+
+    def _iterations(self, expr: Expr) -> int:
+        """The many constants of an approximation creep along a valley for as long as they are let."""
+        excess = len(free_constants(expr)) / _FEW_CONSTANTS if self.problem.grammar.template is None else 1.0
+        return math.ceil(_ITERATIONS / max(excess, 1.0) ** 2)
 
     def _start(self, like: Noise | None) -> tuple[Scale, Indices]:
         """The noise of a similar fit, which may come from a judge of fewer rows."""

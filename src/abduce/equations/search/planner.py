@@ -21,6 +21,13 @@ _MIGRATION = 0.04
 """More would spread one good approximation over all the islands."""
 _ROUGH, _REFINERS = 3e-3, 0.25
 """While more than the first share is unexplained, up to the second share of new islands refine the front."""
+_SUFFICIENT, _TO_THE_NARROWEST = 1e-8, 0.6
+"""Once islands reach this loss with fewer leaves than the table has columns, this share of new islands joins them."""
+
+
+def _difficulty(arena: Arena) -> float:
+    """A leaf counts as much as three digits of loss, or as a third of a second that has been spent there in vain."""
+    return len(arena.view.leaves) + math.log10(arena.least_loss + 1e-16) / 3 + 3 * arena.island_work / SECOND
 
 
 class Planner:
@@ -32,6 +39,7 @@ class Planner:
         self.motifs: Sequence[Motif] = ()
         self._has_template = self.judge.problem.grammar.template is not None
         self._refinery: Arena | None = None
+        self._narrowest: Arena | None = None
         self._spent = 0.0
 
     @property
@@ -44,6 +52,8 @@ class Planner:
         for rank in range(len(self.islands), self.count):
             arena = surveyor.recent[-1] if rank % 3 < 2 else surveyor.home
             self.islands.append(self._leader(arena, rank == 0) if rank < 2 else self._explorer(arena, is_first=True))
+        arenas = [island.arena for island in self.islands] + [self._narrowest] * (self._narrowest is not None)
+        self._narrowest = min(filter(self._is_a_reduction, arenas), key=_difficulty, default=None)
         for place, island in enumerate(self.islands):
             if island.age - island.progress_at > max(
                 _PATIENCE * max(1, island.arena.rows / 128), island.progress_at / 2
@@ -74,6 +84,10 @@ class Planner:
         self._spent += self.islands[place].age
         self.islands[place] = island
 
+    def _is_a_reduction(self, arena: Arena) -> bool:
+        """Its islands have fitted the rows so closely that its leaves must be all that matters."""
+        return arena.least_loss < _SUFFICIENT and len(arena.view.leaves) < len(self.surveyor.home.view.leaves)
+
     def _known(self) -> list[Proposal]:
         return [Proposal(fit.expr, fit.origin) for fit in self.standings.front.improving()]
 
@@ -82,6 +96,8 @@ class Planner:
         is_rough = bool(self.standings.front) and self.standings.unexplained > _ROUGH and not self._has_template
         if is_rough and self.rng.random() < _REFINERS * min(self.work / SECOND, 1.0):
             return self._refiner()
+        if self._narrowest and self.rng.random() < _TO_THE_NARROWEST:
+            return self._explorer(self._narrowest, is_first=False)
         arenas = [self.surveyor.home, *self.surveyor.recent, self.surveyor.recent[-1]]
         # The first arena has too few rows for noisy data.
         return self._explorer(arenas[self.rng.integers(self.standings.is_noisy, len(arenas))], is_first=False)

@@ -46,6 +46,13 @@ def least_squares(columns: Floats, target: Floats) -> tuple[Floats, float]:
     return coefficients, float(residual @ residual / (target @ target + 1e-300))
 
 
+def unit_rows(rows: Floats) -> Floats:
+    """Each at length 1, or all zeros if it has no finite length."""
+    scaled = rows / np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    scaled[~np.isfinite(scaled.sum(axis=1))] = 0.0
+    return scaled
+
+
 def _pursue(arena: Arena, target: Floats, weights: Floats, fixed: Floats, tables: list[int]) -> Iterator[Selection]:
     """Orthogonal matching pursuit with a beam. Yields the best selection of each length."""
     pool, rows, width = arena.pool, arena.rows, _BEAM

@@ -2,43 +2,51 @@
 
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from abduce.equations.expression import operators as ops
-from abduce.equations.expression.tree import Expr, call, constant, evaluate, free_constants, walk
+from abduce.equations.expression.tree import Expr, call, constant, evaluate
 from abduce.equations.search import readouts
 from abduce.equations.search.arena import Arena, View
-from abduce.equations.search.exact_readouts import exact_readouts, has_all_digits
+from abduce.equations.search.exact_readouts import ExactReadouts
 from abduce.equations.search.judge import Fit
 from abduce.equations.search.lenses import IDENTITY, Lens
 from abduce.equations.search.periodogram import waves
 from abduce.equations.search.standings import Standings
 from abduce.equations.search.stopping import SECOND
-from abduce.equations.search.views import Views
+from abduce.equations.search.views import CLOSE, Views
 
 CLEAN_ROWS, NOISY_ROWS = 32, 256
 """A wrong formula shows on a few clean rows, but noise hides a law's last terms from them."""
 _FIRST_SURVEY, _PAUSE = 0.12 * SECOND, 0.1 * SECOND
-_PERIODOGRAM_WORK, _READOUT_WORK, _PAIR_WORK = 4e6, 3e5, 1.2e3
-_WORTH_JUDGING = 1e-8
-"""A read-out's loss below which it goes to the judge at once, not only to the islands."""
+_PERIODOGRAM_WORK, _READOUT_WORK = 4e6, 3e5
+_EXACT, _NEAR, _LEAP = 1e-20, 1e-6, 1e-4
+"""A read-out goes to the judge at once, not only to the islands, if it is exact or comes close in one leap."""
+_FEW_TERMS = 2
 
 
 class Surveyor:
     def __init__(self, standings: Standings, rng: np.random.Generator) -> None:
         self.standings, self.rng, self.judge = standings, rng, standings.judge
-        self.views = Views(standings, rng)
+        self.views, self._exact = Views(standings, rng), ExactReadouts(standings, rng)
         self.home: Arena
         """The arena of plain columns."""
         self.recent: deque[Arena] = deque(maxlen=2)
+        self._opened: deque[Arena] = deque(maxlen=4)
         self.unsettled: list[Arena] = []
         """Opened, and waiting for a first island."""
         self.waves: deque[Expr] = deque(maxlen=4)
-        self.work = 0.0
+        self._work = 0.0
         self._listened_to: Fit | None = None
         self._due = _FIRST_SURVEY
-        self._has_all_digits = has_all_digits(self.judge.problem.y)
+        self._is_close = False
+        """There is a close approximation already, so only a short law is worth reading off."""
+
+    @property
+    def work(self) -> float:
+        return self._work + self._exact.work
 
     def scout(self) -> Iterator[Expr]:
         """Open the first arenas, and yield their read-outs from the cheapest on."""
@@ -53,39 +61,38 @@ class Surveyor:
             return
         is_first, self._due = self._due == _FIRST_SURVEY, 1.1 * work + _PAUSE
         yield from self._with_waves()
-        if is_first and self._may_be_exact:
-            yield from self._exact_readouts(self.home)
-        view, rows = self.views.another(), min(self._rows(), self.judge.rows)
-        known = [arena for arena in (self.home, *self.recent) if (arena.view, arena.rows) == (view, rows)]
+        if self._exact.are_worth_trying and is_first:
+            yield from self._exact.pairs(self.home)
+        elif self._exact.are_worth_trying:
+            # Not at first, as a ratio comes multiplied out, and the islands may find a neater form.
+            columns = self.views.columns(guesses=False)
+            yield from self._exact.ratios(columns)
+            yield from self._exact.ratios(columns, most_parts=1 + int(self.rng.integers(3)))
+        self._is_close = not self.standings.is_noisy and self.standings.unexplained < CLOSE
+        yield from self._look_through(self.views.another())
+
+    def _look_through(self, view: View) -> Iterator[Expr]:
+        rows = min(self._rows(), self.judge.rows)
+        known = [arena for arena in (self.home, *self._opened) if (arena.view, arena.rows) == (view, rows)]
         if known:
             self.recent.append(known[0])
         else:
             self.unsettled.append(arena := self._open(view, rows))
             yield from self._read_out(arena)
-            if rows == CLEAN_ROWS and self._may_be_exact:
-                yield from self._exact_readouts(arena)
-
-    @property
-    def _may_be_exact(self) -> bool:
-        problem = self.judge.problem
-        is_open = problem.grammar.template is None and not self.standings.is_noisy and not self.standings.is_exact
-        return is_open and self.judge.rows >= CLEAN_ROWS and self._has_all_digits
-
-    def _exact_readouts(self, arena: Arena) -> Iterator[Expr]:
-        best = self.standings.front.closest
-        parts = [part for part in dict.fromkeys(walk(best.expr)) if part.args and not free_constants(part)]
-        self.work += _PAIR_WORK * len(arena.pool)
-        yield from exact_readouts(arena, list(filter(None, map(arena.view.lower, parts))), self.rng)
+            if rows == CLEAN_ROWS and self._exact.are_worth_trying:
+                yield from self._exact.pairs(arena)
+                yield from self._exact.ratios(view)
 
     def _open(self, view: View, rows: int) -> Arena:
         self.recent.append(Arena(view, self.judge.meter, rows, self.judge.codec))
+        self._opened.append(self.recent[-1])
         return self.recent[-1]
 
     def _rows(self) -> int:
         is_rough = self.standings.unexplained > 0.05
         if self.standings.is_noisy:
             return NOISY_ROWS * int(self.rng.choice([1, 2] if is_rough else [1]))
-        return CLEAN_ROWS * int(self.rng.choice([2, 4] if is_rough else [1, 1, 2]))
+        return CLEAN_ROWS * int(self.rng.choice([2, 4] if is_rough else [1, 1, 1, 2]))
 
     def _read_out(self, arena: Arena) -> Iterator[Expr]:
         if self.judge.problem.grammar.template is not None:
@@ -99,12 +106,15 @@ class Surveyor:
             yield from map(arena.view.lift, readouts.lines(arena))
         lenses = [plain._replace(link=link) for link in arena.links]
         sums = [(lens, read(arena, lens, noise)) for read in (readouts.sums, readouts.bowls) for lens in lenses]
+        bar = min(_NEAR, self.standings.unexplained**2 / _LEAP) if noise else _NEAR
         for lens, source in [(plain, readouts.products(arena, plain, noise)), *sums]:
-            for expr, loss in source:
-                self.work += _READOUT_WORK + arena.take_work()
+            before = 1.0
+            for expr, loss in islice(source, _FEW_TERMS if self._is_close else None):
+                self._work += _READOUT_WORK + arena.take_work()
                 arena.seeds[lens.link].append(expr)
-                if loss < _WORTH_JUDGING:
+                if loss < max(_EXACT, min(bar, _LEAP * before)):
                     yield arena.lift(expr, lens)
+                before = loss
 
     def _with_waves(self) -> Iterator[Expr]:
         """The pick with a wave added to it or modulating it, if its residuals hold one."""
@@ -112,7 +122,7 @@ class Surveyor:
         is_new = heard is None or pick.noise.nats < heard.noise.nats - 0.2 * self.judge.rows
         if not is_new or pick.noise.is_rounding:
             return
-        self._listened_to, self.work = pick, self.work + _PERIODOGRAM_WORK
+        self._listened_to, self._work = pick, self._work + _PERIODOGRAM_WORK
         residuals = self.judge.meter.residuals(evaluate(pick.expr, problem.X), pick.noise.scale)
         for wave in waves(residuals, problem.X, [leaf.column for leaf in self.views.columns(guesses=False).leaves]):
             self.waves.append(wave)

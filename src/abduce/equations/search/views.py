@@ -3,16 +3,17 @@
 import numpy as np
 
 from abduce.equations.expression.algebra import Algebra
-from abduce.equations.expression.tree import columns_of, evaluate, variable
+from abduce.equations.expression.tree import Expr, columns_of, evaluate, product, variable
 from abduce.equations.expression.units import Units
 from abduce.equations.kernels.layout import MAX_LEAVES
 from abduce.equations.search.arena import View
+from abduce.equations.search.narrowing import view_of_parts
 from abduce.equations.search.screening import FEW_COLUMNS, screen, signals
-from abduce.equations.search.separation import separated_view
+from abduce.equations.search.separation import separate
 from abduce.equations.search.standings import Standings
 from abduce.equations.search.substitutions import lowered_view
 
-_CLOSE = 0.01
+CLOSE = 0.01
 """Parts of a formula that leaves less than this unexplained can be taken as known."""
 
 
@@ -33,17 +34,31 @@ class Views:
     def another(self) -> View:
         if self.problem.grammar.template is not None:
             return self.first()[0]
-        rng, units, view = self.rng, self.problem.units, None
-        best = self.standings.front.closest
-        if rng.random() < 0.7:
-            view = self._usable(lowered_view(best.expr, self.problem.X[:128], 0.06 * 4 ** rng.uniform(-1, 1)))
-        if rng.random() < (0.5 if view else 0.8) and self.standings.unexplained < _CLOSE:
-            view = self._usable(separated_view(best.expr, Algebra(self.problem.positive), rng)) or view
+        rng, units, best = self.rng, self.problem.units, self.standings.front.closest
+        view = self._narrowed(best.expr)
+        if rng.random() < (0.5 if view else 0.8) and self.standings.unexplained < CLOSE:
+            view = self._separated(best.expr) or view
         if units and rng.random() < (0.3 if view else 0.8) * (1 if units.binding else 0.5):
             view = self._usable(self._groups(units, plainest=False)) or view
         if view is None and rng.random() < 0.5 and (used := columns_of(self.standings.front.pick.expr)):
             view = plain_view(sorted(used)[:MAX_LEAVES])
         return view or self.columns(guesses=True)
+
+    def _narrowed(self, formula: Expr) -> View | None:
+        rng, view = self.rng, None
+        if rng.random() < 0.7:
+            view = self._usable(lowered_view(formula, self.problem.X[:128], 0.06 * 4 ** rng.uniform(-1, 1)))
+        if rng.random() < (0.2 if view else 0.6) and self.standings.unexplained < CLOSE:
+            view = self._usable(view_of_parts(formula, rng)) or view
+        return view
+
+    def _separated(self, formula: Expr) -> View | None:
+        split = separate(formula, Algebra(self.problem.positive), self.rng, by_columns=self.rng.random() < 0.5)
+        if split is None:
+            return None
+        inner = self._narrowed(split.doubtful) or plain_view(list(columns_of(split.doubtful)))
+        prefactor = product([split.prefactor, *filter(None, [inner.prefactor])])
+        return self._usable(View(inner.leaves, prefactor, split.offset))
 
     def columns(self, *, guesses: bool) -> View:
         """All that vary if they are few; else those that show an effect, and some others at random if `guesses`."""
