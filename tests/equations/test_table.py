@@ -59,6 +59,11 @@ SAME = {
     "numpy": "# x y\n5.000e-01 1.250e+03\n-2.000e+00 4.500e+00\n3.000e+00 6.000e+00\n",
     "numpy csv": "# made today\n# x,y\n0.5,1250\n-2,4.5\n3,6",
     "pandas index": ",Unnamed: 0,x,y\n0,0,0.5,1250\n1,1,-2,4.5\n2,2,3,6",
+    "R": '"x" "y"\n"1" 0.5 1250\n"2" -2 4.5\n"3" 3 6\n',
+    "R with tabs": '"x"\t"y"\n"Mazda RX4"\t0.5\t1250\n"Fiat"\t-2\t4.5\n"Volvo"\t3\t6\n',
+    "quoted rows end in a tab": '"x"\t"y"\n"0.5"\t"1250"\t\n"-2"\t"4.5"\t\n"3"\t"6"\t\n',
+    "markdown": "| x | y |\n|--:|:---:|\n| 0.5 | 1250 |\n| -2 | 4.5 |\n| 3 | 6 |",
+    "rules": "=== ====\n x   y\n--- ----\n0.5 1250\n -2  4.5\n  3    6\n=== ====",
     "rows end in a comma": "x,y\n0.5,1250,\n-2,4.5,\n3,6,",
     "header ends in a comma": "x,y,\n0.5,1250\n-2,4.5\n3,6",
     "text": 'name,x,y,day\nO\'Neil,0.5,1250,31.01.2024\n"b, c\nd",-2,4.5,1/2/24\n5" pipe,3,6,2024-01-31',
@@ -208,3 +213,10 @@ def test_standard_input_is_read_without_heavy_imports():
 print(read_table('-').y.tolist(), {'scipy', 'numba', 'sympy', 'python_calamine'} & set(sys.modules))"""
     run = subprocess.run([sys.executable, "-c", code], input=SAME["windows"].encode(), capture_output=True)
     assert run.stdout == b"[1250.0, 4.5, 6.0] set()\n"
+
+
+@pytest.mark.parametrize("cell", ["2.1 ± 0.1", "2.1+/-0.1", "2.1(3)", "2.1×10^-3"])
+def test_a_column_of_numbers_with_more_in_each_cell_is_explained(read, cell):
+    notes = choose_columns(read(f"t,x,name,y\n1,2,a,{cell}\n3,4,b,{cell}\n")).notes
+    assert [note for note in notes if "--sigma" in note] == [notes[-1]]
+    assert notes[-1].startswith(f"'y' counts as text because of cells such as {cell!r}")

@@ -23,6 +23,8 @@ _WRITTEN_WITH = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 NUMBER = "|".join(_WRITTEN_WITH.values())
 # Meant as a number, though it cannot be read as one: $5, <0.1, (12), 12-, 5%, 3 kg.
 NEARLY_NUMBER = f"[-$€£¥<>~≈(]* ?(?:{NUMBER})(?:[-)%*]|°.?| [^0-9 ]{{1,8}})?"
+# More than a number: 2.1 ± 0.1, 2.1(3), 2.1×10^-3.
+EXTENDED_NUMBER = f"(?:{NUMBER}) ?(?:±|[+]/?-|[(][0-9.]+[)]|[×x*] ?10).*"
 _NUMBER = re.compile(NUMBER, re.IGNORECASE)
 
 

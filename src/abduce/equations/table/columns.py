@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from abduce.equations.table.cells import NEARLY_NUMBER, NUMBER, matching, without_missing
+from abduce.equations.table.cells import EXTENDED_NUMBER, NEARLY_NUMBER, NUMBER, matching, without_missing
 from abduce.equations.table.reading import clean_name
 from abduce.equations.table.wording import count, listing, on_lines
 from abduce.errors import InputError
@@ -66,6 +66,12 @@ def choose_columns(
         for kind, empty in (("text", False), ("empty", True)):
             if names := [name for name in unused if frame[name].isna().all() == empty]:
                 notes.append(f"Left out the {kind} column{'s' * (len(names) > 1)} {listing(names)}.")
+        for name in unused:
+            if (is_extended := matching(_cells(frame[name].iloc[:100]), EXTENDED_NUMBER)).mean() > 0.5:
+                notes.append(
+                    f"{name!r} counts as text because of cells such as {frame[name].iloc[is_extended.argmax()]!r:.40}; "
+                    "write one plain number in each, and any error bars in a column of their own for --sigma."
+                )
     if not chosen:
         raise InputError(f"{source} has no column of numbers to explain {target!r} with; it has {_columns(frame)}")
 

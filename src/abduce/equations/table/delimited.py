@@ -19,8 +19,8 @@ from abduce.errors import InputError
 
 # In order of preference: where both split the rows evenly, the comma is a decimal mark.
 SEPARATORS = "\t;|,"
-# A spreadsheet's error, such as #N/A or #DIV/0!, starts a row of data.
-_COMMENT = r"^\s*(#|```)"
+# A rule, as below the header in Markdown, counts as a comment. A spreadsheet's error, such as #N/A, does not.
+_COMMENT = r"^\s*(#|```|[-=+|:,;\s]*(---|===)[-=+|:,;\s]*$)"
 _SPREADSHEET_ERROR = r"^\s*#(N/A|[A-Z/0]+[!?])"
 
 
@@ -42,6 +42,8 @@ def read_delimited(data: bytes, source: str, encoding: str) -> Grid:
         header = find_header(_rows(head, kept + 1, separator, source), source)
     if header.names is None:
         header = _commented_header(lines, np.flatnonzero(comment[: kept[0]]), header, separator)
+    elif separator in " \t" and _has_row_names(header, lines[header.last_line - 1].as_py(), head[-1]):
+        header = header._replace(names=["", *header.names])
     elif separator == " " and len(header.names) != header.width:
         names = _spaced_names(lines[header.last_line - 1].as_py(), header.width)
         header = header._replace(names=names or header.names)
@@ -123,6 +125,12 @@ def _rows(head: list[str], numbers: np.ndarray, separator: str, source: str) -> 
         return [Row(int(numbers[reader.line_num - 1]), [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(f"{source}, line {numbers[reader.line_num - 1]}: not a row of a table ({error})") from None
+
+
+def _has_row_names(header: Header, header_line: str, row: str) -> bool:
+    """R's write.table quotes the names of the columns and the rows, and puts no name above the latter."""
+    is_short = len(header.names or ()) == header.width - 1 and not row.endswith("\t\n")
+    return is_short and header_line.startswith('"') and row.startswith('"')
 
 
 def _spaced_names(text: str, width: int) -> list[str] | None:
