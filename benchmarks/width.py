@@ -1,7 +1,7 @@
 """Every feature but the provers, through Python and the command, on a small, a usual and a ten-times-usual input.
 
     python benchmarks/width.py [--only WORD]       # the equations
-    python benchmarks/width.py --photos FOLDER     # vision, on FOLDER/CLASS/*: 2 classes or more, of 30 photos or more
+    python benchmarks/width.py --photos FOLDER     # vision, on FOLDER/CLASS/*: 2 classes or more, of 20 photos or more
 
 It prints a Markdown table, of seconds of CPU on one thread. Python's are of the call alone, in a process that has made
 it before. The command's are of the whole process, with its peak memory. It needs Linux.
@@ -203,8 +203,8 @@ def vision_features(folder):
         return lambda: ask("scene.png", "", program=program), ["vision", "ask", "scene.png", "--program", "program.txt"]
 
     return [
-        ("Learn", "new photos", (2, 6, 60), learning),
-        ("Classify", "new photos", (1, 5, 50), classifying),
+        ("Learn", "new photos", (2, 4, 40), learning),
+        ("Classify", "new photos", (1, 3, 30), classifying),
         ("Ask", "things to find", (1, 3, 30), asking),
     ]
 
