@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from abduce.errors import InputError
-from abduce.runs import read_json, render_page, update_json, write_atomic, write_json
+from abduce.runs import check_page_destination, read_json, render_page, update_json, write_atomic, write_json
 
 
 def python(code, *args):
@@ -64,7 +64,7 @@ def test_permissions_and_links_survive(tmp_path):
 
 def test_a_write_that_runs_out_of_room_keeps_the_old_file(tmp_path):
     (tmp_path / "run").write_text("old")
-    code = """import resource, sys; from abduce.runs import write_atomic
+    code = """import resource, sys; from abduce.runs import check_page_destination, write_atomic
 resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); write_atomic(sys.argv[1], 'x' * 10000)"""
     assert f"File too large: '{tmp_path / 'run'}'" in python(code, tmp_path / "run").communicate()[1]
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("run", "old")]
@@ -73,7 +73,7 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); write_atomic(sys.argv[1],
 def test_a_killed_update_keeps_the_old_file_and_frees_the_lock(tmp_path):
     path = tmp_path / "lab.json"
     write_json(path, "lab", 1, {"n": 1})
-    code = """import os, sys; from abduce.runs import update_json
+    code = """import os, sys; from abduce.runs import check_page_destination, update_json
 os.fsync = lambda _: os.kill(os.getpid(), 9); update_json(sys.argv[1], 'lab', 1, lambda _: {'n': 50})"""
     killed = python(code, path)
     killed.communicate()
@@ -82,7 +82,7 @@ os.fsync = lambda _: os.kill(os.getpid(), 9); update_json(sys.argv[1], 'lab', 1,
 
 
 def test_updates_at_once_lose_nothing(tmp_path):
-    code = """import sys, time; from abduce.runs import update_json
+    code = """import sys, time; from abduce.runs import check_page_destination, update_json
 for _ in range(20): update_json(sys.argv[1], 'lab', 1, lambda old: time.sleep(0.005) or {'n': old.get('n', 0) + 1})"""
     runs = [python(code, tmp_path / "lab.json") for _ in range(3)]
     assert [run.communicate()[1] for run in runs] == [""] * 3
@@ -107,3 +107,13 @@ def test_a_page_keeps_text_as_text_and_loads_nothing(tmp_path):
     assert "<script" not in page
     assert "http://" not in page
     assert "https://" not in page
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("data.csv", "not a report"), (".", "not a report"), ("data.csv/page.html", "cannot write")]
+)
+def test_a_page_is_refused_a_place_that_it_could_not_take(name, cause, tmp_path):
+    (tmp_path / "data.csv").write_text("x,y")
+    with pytest.raises(InputError, match=cause):
+        check_page_destination(tmp_path / name)
+    check_page_destination(tmp_path / "new" / "page.html")
