@@ -42,11 +42,12 @@ def read_delimited(data: bytes, source: str, encoding: str) -> Grid:
         header = find_header(_rows(head, kept + 1, separator, source), source)
     if header.names is None:
         header = _commented_header(lines, np.flatnonzero(comment[: kept[0]]), header, separator)
-    elif separator in " \t" and _has_row_names(header, lines[header.last_line - 1].as_py(), head[-1]):
-        header = header._replace(names=["", *header.names])
-    elif separator == " " and len(header.names) != header.width:
-        names = _spaced_names(lines[header.last_line - 1].as_py(), header.width)
-        header = header._replace(names=names or header.names)
+    elif len(header.names) != header.width:
+        text = lines[header.last_line - 1].as_py()
+        if separator in " \t" and len(header.names) == header.width - 1 and _has_row_names(text, head[-1]):
+            header = header._replace(names=["", *header.names])
+        elif separator == " ":
+            header = header._replace(names=_spaced_names(text, header.width) or header.names)
     body = kept[kept >= header.last_line]
     check_size(source, len(body), header.width)
     if not len(body):
@@ -127,10 +128,9 @@ def _rows(head: list[str], numbers: np.ndarray, separator: str, source: str) -> 
         raise InputError(f"{source}, line {numbers[reader.line_num - 1]}: not a row of a table ({error})") from None
 
 
-def _has_row_names(header: Header, header_line: str, row: str) -> bool:
+def _has_row_names(header: str, row: str) -> bool:
     """R's write.table quotes the names of the columns and the rows, and puts no name above the latter."""
-    is_short = len(header.names or ()) == header.width - 1 and not row.endswith("\t\n")
-    return is_short and header_line.startswith('"') and row.startswith('"')
+    return header.startswith('"') and row.startswith('"') and not row.endswith("\t\n")
 
 
 def _spaced_names(text: str, width: int) -> list[str] | None:
