@@ -134,6 +134,9 @@ def test_another_lean_release_is_named(save, prove):
     [
         ("Bad.v", "Check 1.\nCheck nowhere.\n", "does not compile: line 2: The reference nowhere"),
         ("Bad.lean", "#check 1\n#check nowhere\n", "does not compile: line 2: Unknown identifier"),
+        ("Wide.V", "Check 1.\n".encode("utf-16"), "in UTF-16"),
+        ("Marked.lean", "\ufeff#check 1\n", "byte order mark"),
+        ("Mac.lean", "-- A comment\rexample : True := sorry\r", "old Mac line ends"),
         ("notes.txt", "", "neither a Coq file"),
     ],
 )

@@ -82,7 +82,9 @@ theorem doubled (x : Int) (h : Negative x) : Negative (2 * x) := sorry
 
 
 def test_a_loop_gets_its_invariant_and_grind_only_the_names_that_it_takes(save, prove):
-    result, found = prove(save("Loops.lean", LOOPS))
+    comment = "-- Größe, in Latin-1, must not shift the holes.\n".encode("latin-1")
+    result, found = prove(save("Loops.lean", comment + LOOPS.encode()))
+    assert result.source.startswith(comment)
     assert result.proved
     assert "index ≤ a.size" in found["raised"].proof
     assert b"lax" not in result.source
@@ -94,6 +96,15 @@ def test_an_earlier_theorem_is_not_used_to_make_a_goal_harder(save):
     with open_document(save("Sum.v", source)) as document, contextlib.closing(document.session()) as session:
         session.enter(document.end())
         assert Rule.of("sum_fold", session.symbol("sum_fold").type, Theory(session)).direction == 0
+
+
+def test_a_long_file_is_explored_in_groups_and_notations_bring_their_import(save, compiles, monkeypatch):
+    monkeypatch.setattr("abduce.proofs.conjectures._GROUP", 1)
+    source = "Fixpoint below n m := match m, n with _, 0 => true | 0, _ => false | S b, S a => below a b end.\n"
+    source += "Fixpoint join (xs ys : list nat) := match xs with nil => ys | cons x r => cons x (join r ys) end.\n"
+    found = abduce.conjecture(save("Long.v", source), time=900, limit=2)
+    assert ["<=?" in found.text, "join" in found.text] == [True, True]
+    assert compiles(f"{found.imports}{source}{found.text}")
 
 
 LAWS = [

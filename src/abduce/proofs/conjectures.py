@@ -76,13 +76,16 @@ def conjecture(
 
 def _certified(document: Document, lemmas: list[Fact], imports: set[str], unproved: list[str]) -> Conjectures:
     """Put the theorems at the end of the file, and before the same gate as any other proof."""
-    with open_document(document.path, source=document.appended(lemmas)) as extended:
+    with open_document(document.path, source=document.appended(lemmas, imports)) as extended:
         theorems = extended.theorems[len(extended.theorems) - len(lemmas) :]
         solutions = {}
         for theorem, lemma in zip(theorems, lemmas, strict=True):
             assert lemma.proof
-            solutions[theorem] = Solution(((lemma.proof,),), imports=frozenset(imports))
-        verdicts, _ = gate.judge(extended, solutions)
+            solutions[theorem] = Solution(((lemma.proof,),))
+        verdicts, source = gate.judge(extended, solutions)
+    # Where a proof needed more imports than was thought, the gate added all that there are.
+    if any(source.startswith(extended.encode(edit.text), edit.start) for edit in extended.require(extended.imports)):
+        imports = set(document.imports)
     passed = [lemma for theorem, lemma in zip(theorems, lemmas, strict=True) if not verdicts[theorem].refusal]
     return Conjectures(
         [{"name": lemma.name, "statement": lemma.statement, "proof": document.spell(lemma)} for lemma in passed],

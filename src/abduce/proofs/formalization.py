@@ -15,7 +15,7 @@ from abduce.proofs.library import Library
 from abduce.proofs.model.conversation import LANGUAGES, ModelSettings, code_of, model_settings
 from abduce.proofs.prover import Settings
 from abduce.proofs.run import SECONDS, TheoremResult, check_time, solve
-from abduce.proofs.state import Clock, Fact, Rejected
+from abduce.proofs.state import Clock, Fact, Proof, Rejected, State
 from abduce.proofs.workbench import Names, Workbench
 from abduce.runs.atomic import FilePath
 
@@ -59,7 +59,7 @@ def formalize(
     if to is not None and to not in _SUFFIXES:
         raise InputError(f"the language must be coq or lean, not {to!r}")
     path = Path(context) if context is not None else Path("Formalized").with_suffix(_SUFFIXES[to or "lean"])
-    if to is not None and path.suffix != _SUFFIXES[to]:
+    if to is not None and path.suffix.lower() != _SUFFIXES[to]:
         raise InputError(f"{path} is not a {LANGUAGES[to]} file")
     empty = None if context is not None else _COQ_CONTEXT if to == "coq" else b""
     with model_settings(**model) as talk:
@@ -69,7 +69,8 @@ def formalize(
             session.enter(document.end())
             fact = _translate(text, document, session, talk)
             warnings = _doubts(fact, session, Clock(min(time, 20)))
-            theorem, source = document.spell(fact), document.appended([fact])
+            imports = session.imports_for(State(fact.statement, (), ()), Proof(""))
+            theorem, source = document.spell(fact), document.appended([fact], imports)
         values = {"language": LANGUAGES[document.language], "theorem": fact.statement, "context": _excerpt(document)}
         reading = talk.model.ask(talk.prompts.render("reading", **values))
         result = None

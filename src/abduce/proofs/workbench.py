@@ -31,7 +31,9 @@ class Names:
 
     def choose(self, stem: str, statement: str, session: Session) -> str:
         key = session.theorem.scope, statement
-        stem = stem if re.fullmatch(r"[A-Za-z]\w*_\w+", stem) else re.sub(r"^[^A-Za-z]+|\W", "", stem + "_lemma")
+        # Lean takes only some of the letters that are not ASCII.
+        if not re.fullmatch(r"(?a)[A-Za-z]\w*_\w+", stem):
+            stem = re.sub(r"(?a)^[^A-Za-z]+|\W", "", stem + "_lemma")
         with self._lock:
             while key not in self._given:
                 self._taken.add(name := terms.fresh(stem, self._taken))

@@ -119,11 +119,11 @@ class Document(ABC):
                 edits += self.fill(theorem, solution.proofs)
         return edits
 
-    def appended(self, statements: Sequence[Fact]) -> bytes:
+    def appended(self, statements: Sequence[Fact], imports: Iterable[str]) -> bytes:
         """The source with these statements, admitted, after the last declaration."""
         position = self.end().start
         text = "".join(f"\n{self.spell(Fact(fact.name, fact.statement))}\n" for fact in statements)
-        return self.apply([Edit(position, position, text if position else text.lstrip())])
+        return self.apply([*self.require(imports), Edit(position, position, text if position else text.lstrip())])
 
     def encode(self, text: str) -> bytes:
         return text.encode().replace(b"\n", b"\r\n" if b"\r\n" in self.source else b"\n")

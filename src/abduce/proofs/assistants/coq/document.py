@@ -121,7 +121,7 @@ class CoqDocument(Document):
         start, end = self.spans[theorem.last]
         block = [*([] if has_proof else [f"{tail.indent}Proof."]), *tail.lines, tail.indent + theorem.ender]
         before = self.before(start)
-        start -= len(before.encode()) - len(before.rstrip().encode())
+        start -= len(before.encode()) - len(before.rstrip(" \t").encode())
         return Edit(start, end, "\n" * bool(before.strip()) + "\n".join(block))
 
     def audit(self, edits: Sequence[Edit], claims: Sequence[tuple[Theorem, Proof | None]]) -> list[Verdict]:

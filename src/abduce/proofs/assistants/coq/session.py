@@ -22,19 +22,19 @@ if TYPE_CHECKING:
 
 _EXPLICIT = "Set Printing All."
 _ADMIT = re.compile(rb"\(\*.*?\*\)|(?<![\w'.])(admit|give_up)(?![\w'])", re.S)
-_SAMPLES: dict[Term, Sequence[str]] = {
-    "R": [f"({number})%R" for number in ("0", "1", "-1", "2", "1 / 2", "3")],
-    ("forall", "_", "nat", "nat"): ["S", "Nat.pred", "Nat.double", "(Nat.sub (S (S (S O))))"],
-    ("forall", "_", "nat", "bool"): ["Nat.even", "Nat.odd", "(Nat.leb (S O))", "(Nat.eqb (S O))"],
-}
+_VOCABULARY = Vocabulary(
+    *("eq", "and", "or", "not", "iff", "ex", "bool", "true", "false", "nat", "O", "S"),
+    comparisons=("Nat.eqb", "Nat.leb", "Nat.ltb"),
+    samples={
+        "R": [f"({number})%R" for number in ("0", "1", "-1", "2", "1 / 2", "3")],
+        ("forall", "_", "nat", "nat"): ["S", "Nat.pred", "Nat.double", "(Nat.sub (S (S (S O))))"],
+        ("forall", "_", "nat", "bool"): ["Nat.even", "Nat.odd", "(Nat.leb (S O))", "(Nat.eqb (S O))"],
+    },
+)
 
 
 class CoqSession(Session):
-    vocabulary = Vocabulary(
-        *("eq", "and", "or", "not", "iff", "ex", "bool", "true", "false", "nat", "O", "S"),
-        comparisons=("Nat.eqb", "Nat.leb", "Nat.ltb"),
-        samples=_SAMPLES,
-    )
+    vocabulary = _VOCABULARY
     theorem: CoqTheorem
     document: "CoqDocument"
 
@@ -285,10 +285,11 @@ class CoqSession(Session):
         needs = {
             "Lia": arithmetic,
             "Lra": re.search(r"\b(lra|nra)\b", tactic),
-            "ZArith": re.search(r"\b(Z|Nat2Z)\.|%Z", tactic),
+            "ZArith": re.search(r"\b(Z|Nat2Z)\.|%Z", f"{state.root} {tactic}"),
             "Arith": re.search(r"\bNat\.\w+_|with arith", tactic)
             or (re.search(r"\bring", tactic) and ": nat" in goals)
-            or re.search(r"[=<]\?| mod ", f"{state.root} {tactic}"),
+            or re.search(r"[=<]\?| mod ", f"{state.root} {tactic}")
+            or re.search(r" [/^] ", str(state.root)),
             "ZifyNat": arithmetic and re.search(r"\b(mod|modulo|div|pow)\b| / | \^ ", goals + tactic),
             "ZifyBool": arithmetic and re.search(r"[=<]\?|\b(true|false|eqb|leb|ltb)\b", goals + tactic),
         }

@@ -1,6 +1,7 @@
 """A Lean file: its `sorry`s, found by Lean's elaborator, the edits that replace them, and the gate."""
 
 import bisect
+import codecs
 import itertools
 import os
 import re
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from abduce.errors import InputError
 from abduce.proofs.assistants.document import Declaration, Document, Edit, Theorem, Verdict
 from abduce.proofs.assistants.lean import layout
 from abduce.proofs.assistants.lean.project import GATE, Project
@@ -24,6 +26,10 @@ class LeanDocument(Document):
 
     def __init__(self, path: Path, source: bytes, workspace: Workspace) -> None:
         super().__init__(path, source, workspace)
+        if source.startswith(codecs.BOM_UTF8):
+            raise InputError(f"{path} starts with a byte order mark, which Lean refuses; save it as plain UTF-8")
+        if b"\r" in source and b"\n" not in source:
+            raise InputError(f"{path} has old Mac line ends (CR), which Lean does not count as line ends")
         self.project = Project(path, workspace)
         # Lean counts bytes after turning CRLF into LF.
         self._returns = [found.start() - index for index, found in enumerate(re.finditer(b"\r\n", source))]

@@ -32,15 +32,19 @@ _NOTATION = {
     "List.append": "({1} ++ {2} : List {0})",
     "Type*": "(Type _)",
 }
-_SAMPLES: dict[Term, Sequence[str]] = {
-    "Int": [f"({number} : Int)" for number in (0, 1, -1, 2, -2, 3)],
-    "Char": ["'a'", "'b'", "'A'", "'0'", "' '"],
-    "String": ['""', '"a"', '"b"', '"ab"', '"A b"'],
-    ("forall", "_", "Nat", "Nat"): [f"(fun n : Nat => {body})" for body in ("n + 1", "n - 1", "2 * n", "3 - n")],
-    ("forall", "_", "Nat", "Bool"): [
-        f"(fun n : Nat => {body})" for body in ("n % 2 == 0", "n % 2 == 1", "n != 0", "n == 1")
-    ],
-}
+_VOCABULARY = Vocabulary(
+    *("Eq", "And", "Or", "Not", "Iff", "Exists", "Bool", "Bool.true", "Bool.false", "Nat", "Nat.zero", "Nat.succ"),
+    comparisons=("Nat.beq", "Nat.ble", "Nat.blt"),
+    samples={
+        "Int": [f"({number} : Int)" for number in (0, 1, -1, 2, -2, 3)],
+        "Char": ["'a'", "'b'", "'A'", "'0'", "' '"],
+        "String": ['""', '"a"', '"b"', '"ab"', '"A b"'],
+        ("forall", "_", "Nat", "Nat"): [f"(fun n : Nat => {body})" for body in ("n + 1", "n - 1", "2 * n", "3 - n")],
+        ("forall", "_", "Nat", "Bool"): [
+            f"(fun n : Nat => {body})" for body in ("n % 2 == 0", "n % 2 == 1", "n != 0", "n == 1")
+        ],
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -71,11 +75,7 @@ def exchange(ask: Callable[[str, bytes, float], str], request: dict[str, Any], s
 
 
 class LeanSession(Session):
-    vocabulary = Vocabulary(
-        *("Eq", "And", "Or", "Not", "Iff", "Exists", "Bool", "Bool.true", "Bool.false", "Nat", "Nat.zero", "Nat.succ"),
-        comparisons=("Nat.beq", "Nat.ble", "Nat.blt"),
-        samples=_SAMPLES,
-    )
+    vocabulary = _VOCABULARY
     theorem: LeanTheorem
     document: "LeanDocument"
 
@@ -88,7 +88,8 @@ class LeanSession(Session):
         self.clock.allowance()
         project = self.document.project
         self._child, self._numbers, self._columns = project.start(DRIVER), {}, set()
-        request = {"source": self.document.source.decode(errors="replace"), "module": project.module}
+        # A byte that is not UTF-8 is sent as one question mark, so that the offsets stay true.
+        request = {"source": self.document.source.decode(errors="surrogateescape"), "module": project.module}
         return exchange(self._ask, {"do": "load", **request, "options": list(project.options.items())}, float("inf"))
 
     def _request(self, action: str, seconds: float = PATIENCE, **fields: Any) -> Any:
