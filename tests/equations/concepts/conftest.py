@@ -7,12 +7,6 @@ from abduce.equations.expression.tree import evaluate
 from abduce.equations.settings import Settings
 
 
-@pytest.fixture(autouse=True)
-def no_keys(monkeypatch):
-    for name in ("ABDUCE_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
-        monkeypatch.delenv(name, raising=False)
-
-
 @pytest.fixture
 def measure():
     """Rows of a law, from each column's range."""

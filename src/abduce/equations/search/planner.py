@@ -52,7 +52,7 @@ class Planner:
         for rank in range(len(self.islands), self.count):
             arena = surveyor.recent[-1] if rank % 3 < 2 else surveyor.home
             self.islands.append(self._leader(arena, rank == 0) if rank < 2 else self._explorer(arena, is_first=True))
-        arenas = [island.arena for island in self.islands] + [self._narrowest] * (self._narrowest is not None)
+        arenas = [*(island.arena for island in self.islands), self._narrowest or surveyor.home]
         self._narrowest = min(filter(self._is_a_reduction, arenas), key=_difficulty, default=None)
         for place, island in enumerate(self.islands):
             if island.age - island.progress_at > max(

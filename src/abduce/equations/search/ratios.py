@@ -38,7 +38,7 @@ def ratios(arena: Arena, parts: Sequence[Expr]) -> Iterator[Expr]:
     if not degree or not np.isfinite(monomials).all():
         return
     # Parts can obey identities of their own, as a sine and a cosine do.
-    kept = np.flatnonzero(np.abs(np.diag(_triangle(monomials))) > _SPANNED)
+    kept = np.flatnonzero(_novelty(monomials) > _SPANNED)
     for link in (link for link in (IDENTITY, SQUARED, LOGARITHM) if link in arena.links):
         target = arena.target(Lens(link), None)[0][:rows]
         columns = np.stack([monomials[kept], monomials[kept] * target], axis=1).reshape(-1, rows)
@@ -57,13 +57,14 @@ def _degree(atoms: int, rows: int) -> int:
     return max(fitting, default=0)
 
 
-def _triangle(columns: Floats) -> Floats:
-    return np.linalg.qr(unit_rows(columns).T, "r")
+def _novelty(columns: Floats) -> Floats:
+    """The share of each column that those before it do not span."""
+    return np.abs(np.diag(np.linalg.qr(unit_rows(columns).T, "r")))
 
 
 def _first_relation(columns: Floats) -> Floats | None:
     """Coefficients, most of them 0, under which the columns sum to nothing."""
-    novelty = np.abs(np.diag(_triangle(columns)))
+    novelty = _novelty(columns)
     last = int(np.argmax(novelty < _SPANNED))
     if not last or novelty[:last].min() < _GAP * max(novelty[last], 1e-16):
         return None

@@ -66,7 +66,7 @@ def _split_by_constants(
 ) -> tuple[list[Part], list[Part]]:
     """The parts that need the most constants, and the others. A mere number stays with the first."""
     counts = [len(free_constants(part)) if columns_of(part) else np.inf for part in (join([part]) for part in parts)]
-    most = max((count for count in counts if count < np.inf), default=0)
+    most = int(max((count for count in counts if count < np.inf), default=0))
     bar = rng.integers(min(2, most), most + 1) if rng.random() < 0.7 else min(1, most)
     counted = list(zip(parts, counts, strict=True))
     return [part for part, count in counted if count >= bar], [part for part, count in counted if count < bar]
