@@ -29,7 +29,7 @@ SWITCHES = {
     "nothing": nullcontext(),
     "pursuit": patch.object(readouts, "_pursue", nothing),
     "links": patch.object(lenses.Link, "suits", lambda link, *_: link is lenses.IDENTITY),
-    "bowls": patch.object(readouts, "bowls", nothing),
+    "bowls": patch.object(readouts, "bowl", nothing),
     "pairs": patch.object(exact_readouts.ExactReadouts, "pairs", nothing),
     "ratios": patch.object(exact_readouts.ExactReadouts, "ratios", nothing),
     "periodogram": patch.object(surveys, "waves", nothing),

@@ -28,6 +28,15 @@ def test_a_law_is_recovered_and_holds_outside_its_range(law, columns):
     np.testing.assert_allclose(result.best.predict(X), y, rtol=1e-6)
 
 
+def test_a_peak_in_three_columns_is_found_though_noise_makes_its_tails_negative():
+    X, y = table("exp(-2.1*(a - 1.7)**2 - 1.4*(b - 2.2)**2 - 3.0*(c - 2.4)**2)", 3, rows=600)
+    noisy = y + 0.01 * np.random.default_rng(0).normal(size=600)
+    best = search(X, noisy, 3).best
+    assert noisy.min() < 0
+    assert [node.op for node in walk(best.expr)].count(ops.SQUARE) == 3
+    np.testing.assert_allclose(best.predict(X), y, atol=0.01)
+
+
 @pytest.mark.parametrize("scale", [1e-35, 1e35])
 def test_a_new_unit_changes_only_the_constants(scale):
     X, y = table("1.7*a*exp(-0.37*b)", 2)

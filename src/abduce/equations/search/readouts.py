@@ -16,6 +16,7 @@ from abduce.equations.kernels import scanning
 from abduce.equations.kernels.lanes import WIDTH
 from abduce.equations.kernels.layout import DIRECTION, JACOBIAN, RESIDUAL, new_sheet
 from abduce.equations.kernels.terms import LOGARITHM, PLAIN
+from abduce.equations.search import lenses
 from abduce.equations.search.arena import Arena
 from abduce.equations.search.lenses import Lens
 from abduce.equations.search.noise import Noise
@@ -103,18 +104,25 @@ def lines(arena: Arena) -> Iterator[Expr]:
             yield weighted_sum(coefficients, [exact(1), *terms])
 
 
-def bowls(arena: Arena, lens: Lens, noise: Noise | None) -> Iterator[tuple[Expr, float]]:
-    """A parabola in each leaf, written about its vertex. Pursuit misses it, as each term says little alone."""
-    target, weights = arena.target(lens, noise)
-    count = arena.X.shape[1]
-    if 4 * count > arena.rows:
-        return
-    coefficients, loss = least_squares(np.c_[np.ones(arena.rows), arena.X, arena.X**2].T * weights, target * weights)
-    slopes, curvatures = coefficients[1:].reshape(2, count)
-    shifts = slopes / (2 * curvatures)
-    if loss < _BOWL and np.isfinite(shifts).all():
-        squares = [call(ops.SQUARE, call(ops.ADD, variable(i), constant(shift))) for i, shift in enumerate(shifts)]
-        yield weighted_sum(np.r_[coefficients[0] - curvatures @ shifts**2, curvatures], [exact(1), *squares]), loss
+def bowl(arena: Arena, lens: Lens, noise: Noise | None) -> Expr | None:
+    """A formula for y with a parabola in each leaf, behind the best link. Its terms say too little alone to pursue."""
+    count, found = arena.X.shape[1], []
+    columns = np.c_[np.ones(arena.rows), arena.X, arena.X**2].T
+    for link in dict.fromkeys([*arena.links, lenses.LOGARITHM]) if 4 * count <= arena.rows else ():
+        target, weights = arena.target(lens._replace(link=link), noise)
+        # Noise takes the tails of a peak below 0, where they have no logarithm and little to say.
+        rows = np.isfinite(target * weights)
+        if rows.mean() < 0.7:
+            continue
+        target = (target * weights)[rows]
+        coefficients, loss = least_squares((columns * weights)[:, rows], target)
+        slopes, curvatures = coefficients[1:].reshape(2, count)
+        shifts = slopes / (2 * curvatures)
+        if loss < _BOWL and np.isfinite(shifts).all():
+            squares = [call(ops.SQUARE, call(ops.ADD, variable(i), constant(shift))) for i, shift in enumerate(shifts)]
+            inner = weighted_sum(np.r_[coefficients[0] - curvatures @ shifts**2, curvatures], [exact(1), *squares])
+            found.append((loss * (target @ target) / len(target), arena.lift(inner, Lens(link))))
+    return min(found, key=lambda entry: entry[0])[1] if found else None
 
 
 def weighted_sum(coefficients: Floats, terms: list[Expr]) -> Expr:

@@ -105,7 +105,7 @@ class Surveyor:
         if arena is self.home:
             yield from map(arena.view.lift, readouts.lines(arena))
         lenses = [plain._replace(link=link) for link in arena.links]
-        sums = [(lens, read(arena, lens, noise)) for read in (readouts.sums, readouts.bowls) for lens in lenses]
+        sums = [(lens, readouts.sums(arena, lens, noise)) for lens in lenses]
         bar = min(_NEAR, self.standings.unexplained**2 / _LEAP) if noise else _NEAR
         for lens, source in [(plain, readouts.products(arena, plain, noise)), *sums]:
             before = 1.0
@@ -115,6 +115,7 @@ class Surveyor:
                 if loss < max(_EXACT, min(bar, _LEAP * before)):
                     yield arena.lift(expr, lens)
                 before = loss
+        yield from filter(None, [readouts.bowl(arena, plain, noise)])
 
     def _with_waves(self) -> Iterator[Expr]:
         """The pick with a wave added to it or modulating it, if its residuals hold one."""
