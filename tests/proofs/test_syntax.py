@@ -68,3 +68,9 @@ def test_a_printed_term_is_read_and_written_back():
 
 def test_substitution_captures_no_variable():
     assert terms.substitute(("fun", "x", "nat", ("f", "x", "y")), {"y": "x"}) == ("fun", "x'", "nat", ("f", "x'", "x"))
+
+
+@pytest.mark.parametrize("successor", ["S", "Datatypes.S"])
+def test_a_long_numeral_is_read_as_one_word(successor):
+    numeral = f"({successor} " * 700 + "O" + ")" * 700
+    assert terms.parse(f"f (g {numeral}) x") == ("f", ("g", "700%nat"), "x")

@@ -18,14 +18,15 @@ FORALL, FUN, MATCH, OPAQUE = "forall", "fun", "match", "?"
 _TOKEN = re.compile(r'"[^"]*"|=>|:=|[(){},|:]|(?:«[^»]*»|[^\s(){},|:@«"])+')
 _WORD = re.compile(r"[^\W\d][\w'!?]*(?:\.[^\W\d][\w'!?]*)*")
 _ENDS = {")", "}", ",", "|", "=>", ":", ":=", "with", "return", "as", "in", "end", ""}
-_LONG_NUMERAL = re.compile(r"(?:\bS\s+\(){12,}S\s+O(\)+)")
+# Where a variable is called S, Coq prints the successor with its module.
+_LONG_NUMERAL = re.compile(r"(?<![\w.])((?:Datatypes\.)?S\s+)\((?:\1\(){11,}\1O(\)+)")
 
 
 @functools.lru_cache(1 << 12)
 def parse(text: str) -> Term:
     def shorten(found: re.Match[str]) -> str:
         depth = found[0].count("(")
-        return f"{depth + 1}%nat{found[1][depth:]}"
+        return f"{depth + 1}%nat{found[2][depth:]}"
 
     tokens = ["", *reversed(_TOKEN.findall(_LONG_NUMERAL.sub(shorten, text)))]
     try:
