@@ -39,7 +39,6 @@ SWITCHES = {
     "rising-price": patch.object(islands.Island, "_reprice", nothing),
     "substitutions": patch.object(views, "lowered_view", lambda *_: None),
     "separation": patch.object(views.Views, "_separated", lambda *_: None),
-    "parts": patch.object(views, "view_of_parts", lambda *_: None),
     "narrowest": patch.object(planner, "_TO_THE_NARROWEST", 0),
 }
 

@@ -8,7 +8,6 @@ from abduce.equations.expression.tree import columns_of, evaluate
 from abduce.equations.kernels.programs import Codec
 from abduce.equations.search.arena import Arena
 from abduce.equations.search.collisions import exact_pairs
-from abduce.equations.search.narrowing import view_of_parts
 from abduce.equations.search.noise import NoiseMeter
 from abduce.equations.search.periodogram import waves
 from abduce.equations.search.prior import form_nats
@@ -59,14 +58,6 @@ def test_the_part_with_the_most_constants_is_doubted_though_it_shares_columns(se
     doubtful, prefactor, offset = (evaluate(part, X) for part in split)
     assert columns_of(split.doubtful) == {0, 2}
     np.testing.assert_allclose(offset + prefactor * doubtful, y)
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_a_formula_can_be_written_in_the_parts_that_became_leaves(seed):
-    formula = parse("sin(a*b + 1.7)/(1 + c*exp(-(a*b + 1.7))) + log(c + d)", NAMES)
-    view = view_of_parts(formula, np.random.default_rng(seed))
-    assert any(leaf.args for leaf in view.leaves)
-    assert view.lift(view.lower(formula)) == formula
 
 
 def read_as_ratios(law, columns, parts=()):

@@ -7,7 +7,6 @@ from abduce.equations.expression.tree import Expr, columns_of, evaluate, product
 from abduce.equations.expression.units import Units
 from abduce.equations.kernels.layout import MAX_LEAVES
 from abduce.equations.search.arena import View
-from abduce.equations.search.narrowing import view_of_parts
 from abduce.equations.search.screening import FEW_COLUMNS, screen, signals
 from abduce.equations.search.separation import separate
 from abduce.equations.search.standings import Standings
@@ -35,7 +34,7 @@ class Views:
         if self.problem.grammar.template is not None:
             return self.first()[0]
         rng, units, best = self.rng, self.problem.units, self.standings.front.closest
-        view = self._narrowed(best.expr)
+        view = self._lowered(best.expr)
         if rng.random() < (0.5 if view else 0.8) and self.standings.unexplained < CLOSE:
             view = self._separated(best.expr) or view
         if units and rng.random() < (0.3 if view else 0.8) * (1 if units.binding else 0.5):
@@ -44,19 +43,16 @@ class Views:
             view = plain_view(sorted(used)[:MAX_LEAVES])
         return view or self.columns(guesses=True)
 
-    def _narrowed(self, formula: Expr) -> View | None:
-        rng, view = self.rng, None
-        if rng.random() < 0.7:
-            view = self._usable(lowered_view(formula, self.problem.X[:128], 0.06 * 4 ** rng.uniform(-1, 1)))
-        if rng.random() < (0.2 if view else 0.6) and self.standings.unexplained < CLOSE:
-            view = self._usable(view_of_parts(formula, rng)) or view
-        return view
+    def _lowered(self, formula: Expr) -> View | None:
+        if self.rng.random() > 0.7:
+            return None
+        return self._usable(lowered_view(formula, self.problem.X[:128], 0.06 * 4 ** self.rng.uniform(-1, 1)))
 
     def _separated(self, formula: Expr) -> View | None:
         split = separate(formula, Algebra(self.problem.positive), self.rng, by_columns=self.rng.random() < 0.5)
         if split is None:
             return None
-        inner = self._narrowed(split.doubtful) or plain_view(list(columns_of(split.doubtful)))
+        inner = self._lowered(split.doubtful) or plain_view(list(columns_of(split.doubtful)))
         prefactor = product([split.prefactor, *filter(None, [inner.prefactor])])
         return self._usable(View(inner.leaves, prefactor, split.offset))
 
