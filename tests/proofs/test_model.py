@@ -6,7 +6,7 @@ import pytest
 
 from abduce.errors import InputError
 from abduce.proofs.model.agent import is_as_hard
-from abduce.proofs.state import Goal, OutOfTime, Proof
+from abduce.proofs.state import Goal
 
 EVEN = {
     ".v": "Require Import Lia.\n"
@@ -39,33 +39,21 @@ def test_the_whole_loop(suffix, save, prove, script):
     assert result.llm["calls"] >= len(server.prompts)
 
 
-def test_no_call_is_paid_for_what_automation_proves(save, prove, script):
-    server, model = script("auto.")
-    _, found = prove(save("Easy.v", "Theorem easy : forall n, n + 0 = n.\nAdmitted.\n"), **model)
-    assert (found["easy"].status, server.prompts) == ("proved", [])
-
-
-def test_a_model_that_takes_all_the_time_or_cheats_costs_the_search_no_proof(save, prove, script, monkeypatch):
-    def consult(prover, state, conversation):
-        consulted.append(state)
-        if "length" in str(state):
-            raise OutOfTime
-        return Proof("fix again 1", (Proof("exact again"),))
-
-    consulted = []
-    monkeypatch.setattr("abduce.proofs.prover._BEFORE_THE_MODEL", 0)
-    monkeypatch.setattr("abduce.proofs.prover._Prover._consult", consult)
+def test_the_model_is_asked_only_once_the_search_is_done_with_the_file(save, prove, script):
     source = """\
-Fixpoint count (xs : list nat) n := match xs with nil => n | cons _ r => count r (S n) end.
-Fixpoint double n m := match n with 0 => m | S k => double k (S (S m)) end.
-Theorem starved : forall xs, count xs 0 = length xs.
+Parameter P : Prop.
+Theorem hard : P.
 Admitted.
-Theorem misled : forall n, double n 0 = n + n.
+Fixpoint count (xs : list nat) n := match xs with nil => n | cons _ r => count r (S n) end.
+Theorem needs_a_lemma : forall xs, count xs 0 = length xs.
 Admitted.
 """
-    result, _ = prove(save("Slow.v", source), **script("")[1])
-    assert len(consulted) == 2
-    assert result.proved
+    events = []
+    server, model = script(lambda _: events.append("asked") or "fix again 1.")
+    _, found = prove(save("Two.v", source), progress=events.append, llm_max_calls=3, **model)
+    assert [event.partition(":")[0] for event in events[:3]] == ["hard", "needs_a_lemma", "asked"]
+    assert (found["hard"].status, found["needs_a_lemma"].status) == ("unproved", "proved")
+    assert not any("count" in prompt.partition("[GOALS]")[2] for prompt in server.prompts)
 
 
 def test_hint_retrieval_and_budget(save, prove, script):

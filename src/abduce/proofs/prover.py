@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from abduce.proofs import terms
@@ -10,12 +10,9 @@ from abduce.proofs.assistants.document import Solution, Theorem
 from abduce.proofs.assistants.session import Session
 from abduce.proofs.lemmas.refute import Refutation, Refuter
 from abduce.proofs.library import Library
-from abduce.proofs.model.conversation import Conversation, Found, ModelSettings
+from abduce.proofs.model.conversation import Conversation, ModelSettings
 from abduce.proofs.state import Clock, OutOfTime, Proof, Rejected, State
 from abduce.proofs.workbench import Names, Workbench
-
-_BEFORE_THE_MODEL = 0.2
-"""The share of the time that lemma invention gets before a call is paid for."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +93,6 @@ class _Prover:
 
     def _prove(self, state: State) -> Proof | None:
         bench, settings = self._bench, self._settings
-        steps: Iterator[Proof | None] = iter(())
         if settings.automation:
             if proof := settings.library.recall_proof(bench, state) or bench.search.close(
                 state, bench.proposer.openers(state)
@@ -107,29 +103,16 @@ class _Prover:
             settings.library.recall_lemmas(bench)
             if proof := bench.search.attempt(state):
                 return proof
-            # Most theorems never get here, and for an easy one imports are a good part of the run.
+        # Most theorems never get here, and for an easy one imports are a good part of the run.
+        if not settings.model:
             from abduce.proofs.lemmas.invent import Inventor
 
-            steps = Inventor(bench, state).steps()
-        if not settings.model:
-            return next(filter(None, steps), None)
-        patience = self._session.clock.share(_BEFORE_THE_MODEL)
-        for proof in steps:
-            if proof:
-                return proof
-            if patience.left <= 0:
-                break
-        return self._consult(state, Conversation(bench, settings.model, self._barred, steps))
-
-    def _consult(self, state: State, conversation: Conversation) -> Proof | None:
+            return next(filter(None, Inventor(bench, state).steps()), None)
         from abduce.proofs.model.agent import Agent
         from abduce.proofs.model.decompose import decompose
 
-        agent = Agent(conversation, self._settings.automation)
-        try:
-            return agent.prove(state) or decompose(agent, state)
-        except Found as found:
-            return found.proof
+        agent = Agent(Conversation(bench, settings.model, self._barred), settings.automation)
+        return agent.prove(state) or decompose(agent, state)
 
     def _is_false(self) -> bool:
         if not self._refuter:

@@ -167,9 +167,9 @@ def solve(
     team = Team(document, trace, progress or (lambda _: None))
     passes = [settings]
     if settings.model and settings.automation:
-        # A slow or wrong model may use up a theorem's time, and a local one takes the processor too. So what is left
-        # gets the very search that it would have had with no model.
-        passes.append(replace(settings, model=None))
+        # A local model takes the processor, and keeps it long after its call is cancelled. So the whole file first gets
+        # the very search that it would have had with no model.
+        passes.insert(0, replace(settings, model=None))
     left, solutions, interrupted = chosen, dict[Theorem, Solution](), False
     verdicts, source = dict[Theorem, Verdict](), document.source
     for each in passes:

@@ -1,4 +1,4 @@
-"""Asking a language model about one theorem, while the search goes on."""
+"""Asking a language model about one theorem."""
 
 import contextlib
 import functools
@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from abduce.errors import InputError
 from abduce.proofs.retrieval import Retriever
-from abduce.proofs.state import Proof
 from abduce.proofs.workbench import Workbench
 from abduce.runs.atomic import FilePath
 
@@ -58,18 +57,9 @@ def code_of(reply: str) -> str:
     return next((block for block in reversed(fenced) if block.strip()), reply.strip("`"))
 
 
-class Found(Exception):
-    """The search found a proof while the model was thinking."""
-
-    def __init__(self, proof: Proof) -> None:
-        self.proof = proof
-
-
 class Conversation:
-    def __init__(
-        self, bench: Workbench, settings: ModelSettings, barred: Collection[str], meanwhile: Iterator[Proof | None]
-    ) -> None:
-        self.bench, self._settings, self._barred, self._meanwhile = bench, settings, barred, meanwhile
+    def __init__(self, bench: Workbench, settings: ModelSettings, barred: Collection[str]) -> None:
+        self.bench, self._settings, self._barred = bench, settings, barred
         self._guidance = "\n".join(settings.hints) or None
 
     @property
@@ -92,8 +82,6 @@ class Conversation:
         future = self._settings.model.submit(self._settings.prompts.render(template, **values), reply_tokens)
         try:
             while not futures.wait([future], 0.02).done:
-                if proof := next(self._meanwhile, None):
-                    raise Found(proof)
                 if session.document.workspace.stop.is_set():
                     raise KeyboardInterrupt
                 session.clock.allowance()
