@@ -74,8 +74,9 @@ def slow_server(problems: list[dict[str, str]], args: argparse.Namespace) -> Non
     with ScriptedServer(reply, delay=5) as server:
         model = {"llm": server.model, "llm_url": server.url}
         for given in [{}, model] * args.seeds:
-            run = fit(problem, 0, args.seconds, **given)
-            print(f"{'With' if given else 'No'} model: {run.result.work / run.seconds / 1e6:.0f} M work a second")
+            result = fit(problem, 0, args.seconds, **given).result
+            # By the clock, since waiting for a reply would take no CPU time.
+            print(f"{'With' if given else 'No'} model: {result.work / result.seconds / 1e6:.0f} M work a second")
         if args.default_run:
             server.delay = 0
             print("Calls:", fit(problem, 0, niterations=DEFAULT_ITERATIONS, **model).result.llm["calls"])
