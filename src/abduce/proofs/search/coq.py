@@ -134,7 +134,8 @@ class CoqProposer(Proposer):
             yield move(f"intuition ({'lia || ' * arithmetic}{congruence}{f' || auto{using}' * (not sides)})")
         if any(len(self.theory.constructors(view.type_of(term))) > 2 for term in view.scrutinees):
             yield move(f"{_EVERY_CASE}; simpl in *; (lia || {congruence} || nia)")
-        if self.session.has("sauto") and len(view.state.steps) < 8:
+        # It takes a second to fail, which would leave no time for conjectures, so it is kept for the theorem itself.
+        if self.session.has("sauto") and isinstance(view.state.root, int) and len(view.state.steps) < 4:
             yield move("sauto")
 
     def moves(self, view: View) -> Iterator[Move]:
