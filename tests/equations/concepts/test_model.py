@@ -66,6 +66,15 @@ def test_concepts_are_read_with_or_without_a_testable_form():
     assert (sentence.sentence, sentence.motif, sentence.claim) == ("It may be a wave", None, None)
 
 
+def test_a_model_that_talks_nonsense_leaves_the_search_as_it_was(measure, fit, prompt_replies):
+    data = measure(HARD, **RANGES)
+    with ScriptedServer("besselj(q)") as server:
+        asked = fit(data, 3.5, **model_of(server))
+    alone = fit(data, 3.5)
+    assert asked.llm["failures"] >= 2
+    assert (asked.work, [row.expr for row in asked.front]) == (alone.work, [row.expr for row in alone.front])
+
+
 def test_a_spent_budget_waits_for_the_first_replies_and_refits_their_constants(measure, fit, is_solved):
     data = measure(HARD, **RANGES)
     with ScriptedServer(f"a*b*c\n-a/c\nx9+1\nbesselj(a)\n{HARD.replace('1.3', 'c1')}", delay=0.3) as server:

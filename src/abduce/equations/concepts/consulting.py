@@ -49,6 +49,7 @@ class Consultant:
         self._next_abstraction = _FIRST_ABSTRACTION
         self._may_evolve = False
         self._unread: list[Concept] = []
+        self._rng: np.random.Generator
 
     @property
     def is_waiting(self) -> bool:
@@ -63,9 +64,13 @@ class Consultant:
         for hint in self._unread:
             self._send(hint, self.briefing.prompt("interpret", hint=hint.sentence))
 
-    def ask(self, search: Search, concepts: Sequence[Concept], rng: np.random.Generator) -> None:
+    def begin(self, observations: list[str], rng: np.random.Generator) -> None:
+        """`rng` is for it alone, so that asking changes nothing in the search: only a usable reply does."""
+        self.briefing.observations, self._rng = observations, rng
+
+    def ask(self, search: Search, concepts: Sequence[Concept]) -> None:
         """Start the calls that are due. With no concepts, there is nothing to abstract or evolve."""
-        front = search.standings.front
+        front, rng = search.standings.front, self._rng
         fits = [fit for fit in front.improving() if size(fit.expr) <= _LONGEST_SHOWN] or front.improving()[:1]
         ranked = sorted((fit for fit in front if 1 < size(fit.expr) <= _LONGEST_SHOWN), key=front.length)
         good, bad = ranked[:3] or fits, ranked[3:][-3:]

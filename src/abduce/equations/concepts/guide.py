@@ -42,7 +42,7 @@ class Guide:
         self._steering: Steering | None = None
         self._known: set[object] = set()
         self._origins = 0
-        self._next_review = 0.0 if consultant else _FIRST_REVIEW
+        self._next_review = _FIRST_REVIEW
 
     @property
     def is_waiting(self) -> bool:
@@ -56,9 +56,12 @@ class Guide:
             self._steering = Steering(search, np.random.default_rng(np.argsort(search.problem.y[:32])))
             for concept in [*self._given, *starter_concepts()]:
                 self._adopt(concept, self._steering)
+            if self._consultant:
+                observations = observe(search, self._vocabulary.names, self._vocabulary.target)
+                self._consultant.begin(observations.sentences, self._steering.rng.spawn(1)[0])
         steering = self._steering
         if search.work >= self._next_review:
-            self._next_review = max(_REVIEW_GROWTH * search.work, _FIRST_REVIEW)
+            self._next_review = _REVIEW_GROWTH * search.work
             self._review(steering)
         if self._consultant:
             formulas, concepts = self._consultant.collect(search)
@@ -67,7 +70,7 @@ class Guide:
             for concept in concepts:
                 self._adopt(concept, steering)
             if not search.standings.is_exact:
-                self._consultant.ask(search, self._concepts, steering.rng)
+                self._consultant.ask(search, self._concepts)
         steering.advise()
 
     def _adopt(self, concept: Concept, steering: Steering) -> None:
