@@ -48,7 +48,7 @@ class Original:
         if not np.array_equal(self.terms.counts, self._copy.counts):
             pages, self._copy = _blank(self._layout)
             for copy, array in zip(self._copy, self.terms, strict=True):
-                np.asarray(copy).view(np.uint8)[...] = array.view(np.uint8)
+                np.asarray(copy).view(np.uint8)[...] = np.asarray(array).view(np.uint8)
             self.version += 1
             self._changed_in[(pages != self._pages).any(axis=1)] = self.version
             self._pages = pages
