@@ -9,7 +9,7 @@ from abduce.equations.kernels.terms import LOGARITHM, PLAIN
 from abduce.equations.search.arena import Arena
 from abduce.equations.search.collisions import exact_pairs
 from abduce.equations.search.lenses import IDENTITY, Lens
-from abduce.equations.search.readouts import least_squares, unit_rows, weighted_product, weighted_sum
+from abduce.equations.search.readouts import least_squares, novelties, unit_rows, weighted_product, weighted_sum
 
 _EXACT = 1e-22
 _MOST_PARTS = 5
@@ -61,7 +61,5 @@ def _column(arena: Arena, table: int, expr: Expr) -> Floats:
 def _independent(arena: Arena, options: list[tuple[int, Expr]], weights: Floats) -> list[tuple[int, Expr]]:
     """Those that are finite and add something to the ones before, up to half as many as there are rows."""
     options = [option for option in options if np.isfinite(_column(arena, *option)).all()][: arena.rows // 2]
-    columns = unit_rows(np.array([_column(arena, *option) * weights for option in options]))
-    return [
-        option for option, new in zip(options, np.diag(np.linalg.qr(columns.T, "r")), strict=True) if abs(new) > 1e-7
-    ]
+    columns = np.array([_column(arena, *option) * weights for option in options])
+    return [option for option, new in zip(options, novelties(columns), strict=True) if new > 1e-7]

@@ -16,7 +16,7 @@ from abduce.equations.expression.rewriting import plainest
 from abduce.equations.expression.tree import Expr, Floats, call, constant, evaluate, product, variable
 from abduce.equations.search.arena import Arena
 from abduce.equations.search.lenses import IDENTITY, LOGARITHM, SQUARED, Lens
-from abduce.equations.search.readouts import least_squares, unit_rows, weighted_sum
+from abduce.equations.search.readouts import least_squares, novelties, weighted_sum
 
 RATIO_ROWS = 480
 _SPARE_ROWS = 12
@@ -38,7 +38,7 @@ def ratios(arena: Arena, parts: Sequence[Expr]) -> Iterator[Expr]:
     if not degree or not np.isfinite(monomials).all():
         return
     # Parts can obey identities of their own, as a sine and a cosine do.
-    kept = np.flatnonzero(_novelty(monomials) > _SPANNED)
+    kept = np.flatnonzero(novelties(monomials) > _SPANNED)
     for link in (link for link in (IDENTITY, SQUARED, LOGARITHM) if link in arena.links):
         target = arena.target(Lens(link), None)[0][:rows]
         columns = np.stack([monomials[kept], monomials[kept] * target], axis=1).reshape(-1, rows)
@@ -57,14 +57,9 @@ def _degree(atoms: int, rows: int) -> int:
     return max(fitting, default=0)
 
 
-def _novelty(columns: Floats) -> Floats:
-    """The share of each column that those before it do not span."""
-    return np.abs(np.diag(np.linalg.qr(unit_rows(columns).T, "r")))
-
-
 def _first_relation(columns: Floats) -> Floats | None:
     """Coefficients, most of them 0, under which the columns sum to nothing."""
-    novelty = _novelty(columns)
+    novelty = novelties(columns)
     last = int(np.argmax(novelty < _SPANNED))
     if not last or novelty[:last].min() < _GAP * max(novelty[last], 1e-16):
         return None

@@ -54,6 +54,11 @@ def unit_rows(rows: Floats) -> Floats:
     return scaled
 
 
+def novelties(columns: Floats) -> Floats:
+    """The share of each column that those before it do not span."""
+    return np.abs(np.diag(np.linalg.qr(unit_rows(columns).T, "r")))
+
+
 def _pursue(arena: Arena, target: Floats, weights: Floats, fixed: Floats, tables: list[int]) -> Iterator[Selection]:
     """Orthogonal matching pursuit with a beam. Yields the best selection of each length."""
     pool, rows, width = arena.pool, arena.rows, _BEAM
